@@ -1,0 +1,9 @@
+"""Find clusters of microcalcifications in mammograms. For research, not diagnosis."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi and imported on first use, so that the command
+# starts at once and detection never loads scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

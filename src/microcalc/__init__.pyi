@@ -1,0 +1,15 @@
+from .batch import detect_all as detect_all
+from .detection import detect as detect
+from .detection import trace as trace
+from .errors import MicrocalcError as MicrocalcError
+from .errors import Refusal as Refusal
+from .estimators import AMMLPClassifier as AMMLPClassifier
+from .estimators import SelfOrganizingMap as SelfOrganizingMap
+from .models import load_model as load_model
+from .readers import read as read
+from .records import Calcification as Calcification
+from .records import Cluster as Cluster
+from .records import Findings as Findings
+from .records import Mammogram as Mammogram
+
+__version__: str

@@ -1,0 +1,41 @@
+"""The `microcalc` command. Each file here is one subcommand, and imports its work when run."""
+
+import logging
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from microcalc import __version__
+from microcalc.errors import MicrocalcError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find clusters of microcalcifications in mammograms. For research, not diagnosis."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("microcalc").setLevel(logging.INFO)
+
+
+def _add(name: str, command: Callable[..., None]) -> None:
+    @app.command(name)
+    @wraps(command)
+    def reporting_errors(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except (MicrocalcError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(2) from error

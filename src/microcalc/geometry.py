@@ -1,0 +1,53 @@
+"""Pixel sizes, and the limits on the images that can be analysed."""
+
+from typing import NamedTuple
+
+from microcalc.errors import Refusal
+
+MAX_PIXELS = 120_000_000
+FINEST_SPACING_MM = 0.01
+COARSEST_SPACING_MM = 0.3
+MIN_SIDE_MM = 8.0
+MAX_SIDE_MM = 600.0
+
+_OVERRIDE = "give the true size with --spacing-mm or, over a header, in a table's spacing_mm column"
+
+
+class Spacing(NamedTuple):
+    """Distances between pixel centres in DICOM's order: from row to row, then column to column."""
+
+    y_mm: float
+    x_mm: float
+
+
+def as_spacing(spacing_mm: float | tuple[float, float]) -> Spacing:
+    """One number means square pixels."""
+    y_mm, x_mm = spacing_mm if isinstance(spacing_mm, tuple | list) else (spacing_mm, spacing_mm)
+    return Spacing(float(y_mm), float(x_mm))
+
+
+def check_pixel_count(shape: tuple[int, ...]) -> None:
+    """Refuse an image too large to decode."""
+    if shape[0] * shape[1] > MAX_PIXELS:
+        raise Refusal(
+            f"{shape[1]} x {shape[0]} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
+
+
+def check_geometry(shape: tuple[int, ...], spacing: Spacing) -> None:
+    """Refuse an image whose size or pixel size rules out finding a cluster."""
+    check_pixel_count(shape)
+    for mm in spacing:
+        if not mm >= FINEST_SPACING_MM:
+            raise Refusal(f"a pixel size of {mm:g} mm is impossible; {_OVERRIDE}")
+        if mm > COARSEST_SPACING_MM:
+            raise Refusal(
+                f"pixels of {mm:g} mm are too coarse to show calcifications (the limit is "
+                f"{COARSEST_SPACING_MM} mm); if that size is wrong, {_OVERRIDE}"
+            )
+    height_mm, width_mm = shape[0] * spacing.y_mm, shape[1] * spacing.x_mm
+    size = f"{shape[1]} x {shape[0]} pixels cover {width_mm:.3g} x {height_mm:.3g} mm"
+    if min(height_mm, width_mm) < MIN_SIDE_MM:
+        raise Refusal(f"{size}: too few to hold a cluster (the limit is {MIN_SIDE_MM:g} mm a side)")
+    if max(height_mm, width_mm) > MAX_SIDE_MM:
+        raise Refusal(f"{size}: impossible for a mammogram (over {MAX_SIDE_MM:g} mm); {_OVERRIDE}")

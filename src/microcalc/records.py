@@ -1,0 +1,146 @@
+"""The frozen records that every layer shares.
+
+Positions are pixels of the image as stored: x to the right, y down, and (0, 0) the centre of the
+top-left pixel.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from microcalc.errors import Refusal
+from microcalc.geometry import Spacing, as_spacing, check_geometry
+
+Array = NDArray[Any]
+Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "unknown"]
+Extent = Literal["grouped", "linear", "regional", "diffuse"]
+Status = Literal["analysed", "refused", "failed"]
+
+DEFAULT_MIN_SCORE = 0.8
+"""One false mark in four normal images."""
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """What a file says about its image; empty text where it does not say."""
+
+    kind: Kind = "unknown"
+    raw: bool = False
+    side: str = ""
+    view: str = ""
+    vendor: str = ""
+    spacing_source: str = ""
+    # These two identify a person: they group images, and are never stored or shown.
+    patient_id: str = field(default="", repr=False)
+    study_uid: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Mammogram:
+    """A grey image in which denser tissue is brighter, on any scale of grey levels.
+
+    `spacing_mm` is the pixel size, or the pair (between rows, between columns).
+    """
+
+    pixels: Array = field(repr=False)
+    spacing_mm: float | tuple[float, float]
+    acquisition: Acquisition = Acquisition()
+
+    def __post_init__(self) -> None:
+        pixels = np.asarray(self.pixels)
+        if pixels.ndim != 2 or pixels.dtype.kind not in "buif":
+            raise Refusal(f"pixels must be a 2-D array of grey levels, not {pixels.shape}")
+        check_geometry(pixels.shape, self.spacing)
+        kept = pixels.dtype in (np.uint8, np.uint16)
+        pixels = np.ascontiguousarray(pixels, None if kept else np.float32)
+        if not (kept or np.isfinite(pixels).all()):
+            raise Refusal("some pixels are NaN or infinite")
+        object.__setattr__(self, "pixels", pixels)
+
+    @property
+    def spacing(self) -> Spacing:
+        return as_spacing(self.spacing_mm)
+
+    @cached_property
+    def pixel_hash(self) -> str:
+        """Names the pixels, whatever file they came from."""
+        digest = xxhash.xxh3_128(f"{self.pixels.shape}{self.pixels.dtype}".encode())
+        digest.update(self.pixels.data)
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Calcification:
+    """One spot. `score` is the classifier's output; `contrast` is its height over the noise."""
+
+    x_px: float
+    y_px: float
+    score: float
+    size_mm: float
+    contrast: float
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """One finding. `score` is 1 / (1 + f), f being the false marks per normal image at its level.
+
+    `size_mm` is its greatest width, and `outline` a polygon of (x, y) that clears every spot.
+    """
+
+    x_px: float
+    y_px: float
+    score: float
+    size_mm: float
+    extent: Extent
+    outline: tuple[tuple[float, float], ...]
+    calcifications: tuple[Calcification, ...]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Every proposal in one image, best first, and the score from which one counts as a cluster."""
+
+    proposals: tuple[Cluster, ...]
+    min_score: float = DEFAULT_MIN_SCORE
+
+    @property
+    def clusters(self) -> tuple[Cluster, ...]:
+        return tuple(cluster for cluster in self.proposals if cluster.score >= self.min_score)
+
+    @property
+    def score(self) -> float:
+        """The best proposal's score, whatever the threshold; 0 if there is none."""
+        return max((cluster.score for cluster in self.proposals), default=0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Circle:
+    """A place that a truth table names."""
+
+    x_px: float
+    y_px: float
+    radius_px: float
+
+
+@dataclass(frozen=True)
+class Case:
+    """What a truth table says about one image, gathered from its rows.
+
+    `kind` is `cluster` if it has a located cluster, `unlocated` if it has calcifications without a
+    position, `other` for another abnormality, and `partial` if all that is known is `rejected`:
+    the marks that a reviewer turned down.
+    """
+
+    image: Path
+    kind: Literal["cluster", "normal", "unlocated", "other", "partial"]
+    patient: str = ""
+    spacing_mm: float | None = None
+    clusters: tuple[Circle, ...] = ()
+    rejected: tuple[Circle, ...] = ()
+    extras: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,43 @@
+"""What all tests share: quick seeded Hypothesis runs, and things that only some machines have."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+def _missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and yardsticks beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        _missing("needs the public data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a system program by name."""
+    return lambda name: shutil.which(name) or _missing(f"needs the program {name}")
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs the real `microcalc` command."""
+
+    def run(*arguments, **options):
+        words = [Path(sys.executable).with_name("microcalc"), *map(str, arguments)]
+        return subprocess.run(words, capture_output=True, text=True, **options)
+
+    return run
