@@ -1,0 +1,122 @@
+"""Our own tables: a list of images, and the truth table, which is such a list with findings."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from microcalc.datasets.tables import Row, read_table, write_table
+from microcalc.errors import MicrocalcError
+from microcalc.records import Case, Circle
+
+COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
+
+# An image takes the first of these kinds that one of its rows has.
+_IMAGE_KINDS: Final = ("cluster", "unlocated", "other", "normal")
+_ROW_KINDS = (*_IMAGE_KINDS, "rejected")
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One image of a table, by its absolute path."""
+
+    image: Path
+    spacing_mm: float | None = None
+    patient: str = ""
+
+
+def read_inputs(path: Path | str) -> list[Input]:
+    """One entry per image of a table with `image` and, optionally, `spacing_mm` and `patient`."""
+    return [_input(image, rows) for image, rows in _rows_by_image(path, ["image"]).items()]
+
+
+def read_truth(path: Path | str) -> list[Case]:
+    """One case per image, in the table's order. Columns of the user's own become `extras`."""
+    return [_case(image, rows) for image, rows in _rows_by_image(path, ["image", "kind"]).items()]
+
+
+def write_truth(cases: Iterable[Case], path: Path | str) -> None:
+    """Write a truth table whose image paths are relative to it."""
+    cases = list(cases)
+    folder = Path(path).parent.resolve()
+    extras = list(dict.fromkeys(name for case in cases for name in case.extras))
+    rows = (row for case in cases for row in _rows(case, folder, extras))
+    write_table(path, [*COLUMNS, *extras], rows)
+
+
+def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list[Row]]:
+    folder = Path(path).parent.resolve()
+    images: dict[Path, list[Row]] = {}
+    for row in read_table(path, required):
+        name = row.text("image")
+        if "\\" in name and not (folder / name).exists():  # The table was made on Windows.
+            name = name.replace("\\", "/")
+        images.setdefault(Path(os.path.normpath(folder / name)), []).append(row)
+    if not images:
+        raise MicrocalcError(f"{path} lists no images")
+    return images
+
+
+def _input(image: Path, rows: list[Row]) -> Input:
+    spacings = {row.number("spacing_mm"): row for row in rows if row["spacing_mm"]}
+    patients = {row["patient"]: row for row in rows if row["patient"]}
+    for column, stated in ("spacing_mm", [*spacings.values()]), ("patient", [*patients.values()]):
+        if len(stated) > 1:
+            raise stated[1].error(f"{column} differs from line {stated[0].line}, for one image")
+    return Input(image, next(iter(spacings), None), next(iter(patients), ""))
+
+
+def _case(image: Path, rows: list[Row]) -> Case:
+    by_kind: dict[str, list[Row]] = {}
+    for row in rows:
+        if (stated := row.text("kind").casefold()) not in _ROW_KINDS:
+            raise row.error(f"kind must be one of {', '.join(_ROW_KINDS)}, not {row['kind']!r}")
+        if stated == "normal" and (row["x_px"] or row["y_px"]):
+            raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
+        if row["spacing_mm"] and row.number("spacing_mm") <= 0:
+            raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
+        by_kind.setdefault(stated, []).append(row)
+    kinds = [kind for kind in _IMAGE_KINDS if kind in by_kind]
+    if "normal" in kinds[1:]:
+        other = by_kind[kinds[0]][0]
+        raise by_kind["normal"][0].error(f"normal, but line {other.line} calls it {kinds[0]}")
+    listed = _input(image, rows)
+    return Case(
+        image,
+        kinds[0] if kinds else "partial",
+        listed.patient,
+        listed.spacing_mm,
+        clusters=_circles(by_kind.get("cluster", [])),
+        rejected=_circles(by_kind.get("rejected", [])),
+        extras={
+            name: " | ".join(sorted({row[name] for row in rows} - {""}))
+            for name in dict.fromkeys(name for row in rows for name in row.cells)
+            if name not in COLUMNS
+        },
+    )
+
+
+def _circles(rows: list[Row]) -> tuple[Circle, ...]:
+    """A row that is there twice counts once."""
+    circles = []
+    for row in rows:
+        circle = Circle(row.number("x_px"), row.number("y_px"), row.number("radius_px"))
+        if min(circle.x_px, circle.y_px) < -0.5 or circle.radius_px < 0:
+            raise row.error("x_px, y_px and radius_px cannot be negative")
+        circles.append(circle)
+    return tuple(dict.fromkeys(circles))
+
+
+def _rows(case: Case, folder: Path, extras: list[str]) -> Iterator[list[object]]:
+    start = [Path(os.path.relpath(case.image, folder)).as_posix(), case.patient, case.spacing_mm]
+    end = [case.extras.get(name, "") for name in extras]
+    if case.kind not in ("cluster", "partial"):
+        yield [*start, case.kind, None, None, None, *end]
+    for kind, circles in ("cluster", case.clusters), ("rejected", case.rejected):
+        for circle in circles:
+            yield [*start, kind, *map(_short, (circle.x_px, circle.y_px, circle.radius_px)), *end]
+
+
+def _short(px: float) -> float:
+    return int(px) if px == int(px) else round(px, 2)
