@@ -1,0 +1,43 @@
+"""Intervals from resampling patients, whose images and clusters are not independent."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from microcalc.records import Array
+
+RESAMPLES = 1000
+
+Statistic = Callable[[Array], Array]
+"""Figures, from the number of times that each patient is counted; NaN where there is none."""
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95 % interval. NaN stands for what cannot be given."""
+
+    value: float
+    low: float
+    high: float
+
+
+def number_patients(patients: Iterable[Hashable]) -> tuple[Array, int]:
+    """Each image's patient as 0, 1, 2 and so on, and how many patients there are."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(p, len(numbers)) for p in patients], int), len(numbers)
+
+
+def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> list[Estimate]:
+    """Percentile intervals. A draw that gives no figure, having no cluster say, is left out."""
+    random = np.random.default_rng(seed)
+    values = statistic(np.ones(patients, int))
+    draws = np.empty((resamples if patients > 1 else 0, len(values)))
+    for draw in draws:
+        draw[:] = statistic(np.bincount(random.integers(0, patients, patients), minlength=patients))
+    estimates = []
+    for value, column in zip(values, draws.T, strict=True):
+        column = column[~np.isnan(column)]
+        usable = len(column) and not np.isnan(value)
+        low, high = np.percentile(column, (2.5, 97.5)) if usable else (np.nan, np.nan)
+        estimates.append(Estimate(float(value), float(low), float(high)))
+    return estimates
