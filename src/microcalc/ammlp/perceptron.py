@@ -1,0 +1,74 @@
+"""A trained network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import MicrocalcError
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """Layer l computes `x @ weights[l] + biases[l]`, and all but the last then take the tanh.
+
+    A single output is the log-odds of class 1; several are one per class, for a softmax.
+    """
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        for name in ("weights", "biases"):
+            arrays = tuple(np.array(array, np.float32, order="C") for array in getattr(self, name))
+            if not all(np.isfinite(array).all() for array in arrays):
+                raise MicrocalcError(f"a perceptron's {name} must be finite")
+            object.__setattr__(self, name, arrays)
+        shapes = [weights.shape for weights in self.weights]
+        if (
+            not shapes
+            or not all(shapes)
+            or shapes != list(pairwise(self.sizes))
+            or [biases.shape for biases in self.biases] != [shape[1:] for shape in shapes]
+        ):
+            raise MicrocalcError(
+                "each layer needs weights (inputs x outputs) that follow on from the layer before,"
+                f" and one bias an output; got weights of shapes {shapes}"
+            )
+
+    @classmethod
+    def random(cls, sizes: Sequence[int], rng: np.random.Generator) -> Self:
+        """An untrained network with Glorot's uniform weights."""
+        weights = (rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)) for shape in pairwise(sizes))
+        return cls(tuple(weights), tuple(np.zeros(size, np.float32) for size in sizes[1:]))
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of inputs, then of each layer's units."""
+        return (len(self.weights[0]), *(weights.shape[-1] for weights in self.weights))
+
+    def logits(self, x: ArrayLike) -> Floats:
+        """The last layer's values (n x outputs) for n patterns."""
+        signal = np.asarray(x, np.float32)
+        if signal.shape[-1:] != self.weights[0].shape[:1]:
+            raise MicrocalcError(
+                f"the network takes n x {self.sizes[0]} values, not {signal.shape}"
+            )
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if layer > 0:
+                np.tanh(signal, out=signal)
+            signal = signal @ weights
+            signal += biases
+        return signal
+
+    def probabilities(self, x: ArrayLike) -> NDArray[np.float64]:
+        """Each class's posterior (n x classes); a single output gives two columns."""
+        logits = self.logits(x).astype(np.float64)
+        if logits.shape[-1] == 1:
+            logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
+        return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))

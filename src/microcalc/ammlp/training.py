@@ -1,0 +1,121 @@
+"""Training, epoch by epoch. The work on each batch is in `backpropagation`."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import MicrocalcError
+from .backpropagation import Factor, Integers, Network, Optimiser, learn, rarities
+from .perceptron import Floats, Perceptron
+from .settings import Settings
+
+
+def train(
+    x: ArrayLike,
+    labels: ArrayLike,
+    settings: Settings | None = None,
+    rng: np.random.Generator | int = 0,
+    start: Perceptron | None = None,
+) -> Perceptron:
+    """Fit patterns (n x inputs) to their classes, numbered from 0, by cross-entropy.
+
+    Training goes on from `start`, if given, whose layers then overrule those of the settings.
+    """
+    return deque(train_by_epoch(x, labels, settings, rng, start), maxlen=1).pop()
+
+
+def train_by_epoch(
+    x: ArrayLike,
+    labels: ArrayLike,
+    settings: Settings | None = None,
+    rng: np.random.Generator | int = 0,
+    start: Perceptron | None = None,
+) -> Iterator[Perceptron]:
+    """As `train`, but yields the network after each epoch."""
+    settings, rng = settings or Settings(), np.random.default_rng(rng)
+    x, labels = _checked(x, labels)
+    classes = max(2, int(labels.max()) + 1)
+    if start is None:
+        outputs = classes if classes > 2 or settings.output_per_class else 1
+        start = Perceptron.random((x.shape[1], *settings.hidden, outputs), rng)
+    if start.sizes[0] != x.shape[1] or max(2, start.sizes[-1]) < classes:
+        raise MicrocalcError(
+            f"a network of sizes {start.sizes} cannot learn {classes} classes of {x.shape[1]} inputs"
+        )
+    batch_size = min(settings.batch_size, len(x))
+    batches = math.ceil(len(x) / batch_size)
+    network = _pack(start, batch_size)
+    optimiser = Optimiser(
+        settings.optimiser == "adam",
+        float(settings.learning_rate),
+        1 / (batches * settings.epochs) if settings.decay else 0.0,
+        float(settings.weight_decay),
+        np.zeros((2, len(network.parameters)), np.float32),
+    )
+    for epoch in range(settings.epochs):
+        factor = _factor(settings, epoch, network, x, labels)
+        learn(network, x, labels, rng.permutation(len(x)), factor, optimiser, epoch * batches)
+        if not np.isfinite(network.parameters).all():
+            remedy = "" if settings.normalised else ", or set normalised=True"
+            raise MicrocalcError(
+                f"training diverged in epoch {epoch + 1}; scale the inputs to about unit size,"
+                f" lower the learning rate or b{remedy}"
+            )
+        yield _unpack(network)
+
+
+def _factor(
+    settings: Settings, epoch: int, network: Network, x: Floats, labels: Integers
+) -> Factor:
+    """This epoch's 1 / f*. Hidden signals drift, so their mean is taken anew for each epoch."""
+    inputs = network.sizes[:-1]
+    zeros = np.zeros(len(inputs))
+    if settings.metaplasticity == "gaussian":
+        if not settings.normalised:
+            constants = inputs / 2 * math.log(2 * math.pi) - math.log(settings.a)
+            return Factor(zeros + settings.b, 1.0, constants)
+        factor = Factor(settings.b / inputs, 1.0, zeros)
+    elif settings.metaplasticity == "posterior" and epoch >= settings.warm_up:
+        factor = Factor(zeros, float(settings.floor), zeros)
+        if not settings.normalised:
+            return factor
+    else:
+        return Factor(zeros, 1.0, zeros)
+    logs = rarities(_pack(_unpack(network), 256), x, labels, factor)
+    peaks = logs.max(axis=1)
+    return factor._replace(offsets=-peaks - np.log(np.exp(logs - peaks[:, None]).mean(axis=1)))
+
+
+def _checked(x: ArrayLike, labels: ArrayLike) -> tuple[Floats, Integers]:
+    x, labels = np.require(x, np.float32, "CW"), np.asarray(labels)
+    if x.ndim != 2 or x.size == 0 or labels.shape != x.shape[:1]:
+        raise MicrocalcError(
+            f"training needs n x d patterns and n labels; got shapes {x.shape} and {labels.shape}"
+        )
+    if not np.isfinite([x.min(), x.max()]).all():
+        raise MicrocalcError("the patterns hold NaN or infinity; remove or fill those rows")
+    if labels.dtype.kind not in "buif" or not np.all((labels >= 0) & (labels % 1 == 0)):
+        raise MicrocalcError("labels must be class numbers from 0; AMMLPClassifier takes any kind")
+    return x, labels.astype(np.int64)
+
+
+def _pack(perceptron: Perceptron, batch_size: int) -> Network:
+    layers = [
+        np.vstack(pair).ravel() for pair in zip(perceptron.weights, perceptron.biases, strict=True)
+    ]
+    sizes = np.array(perceptron.sizes, np.int64)
+    starts: NDArray[np.int64] = np.cumsum([0, *map(len, layers)])
+    signals = np.zeros((len(sizes), batch_size * sizes.max()), np.float32)
+    return Network(sizes, starts, np.concatenate(layers), signals, batch_size)
+
+
+def _unpack(network: Network) -> Perceptron:
+    layers = [
+        network.parameters[first:last].reshape(-1, size)
+        for (first, last), size in zip(pairwise(network.starts), network.sizes[1:], strict=True)
+    ]
+    return Perceptron(tuple(layer[:-1] for layer in layers), tuple(layer[-1] for layer in layers))
