@@ -1,0 +1,94 @@
+"""One DICOM image behind the readers' interface."""
+
+from io import SEEK_END
+from typing import BinaryIO
+
+import numpy as np
+from pydicom import Dataset, uid
+from pydicom.pixels import apply_modality_lut
+
+from microcalc.errors import Refusal
+from microcalc.geometry import Spacing
+from microcalc.readers.dicom import acquisition, decoding
+from microcalc.readers.dicom.parsing import split_dataset, split_file, text, value
+from microcalc.readers.dicom.spacing import header_spacing
+from microcalc.readers.levels import Encoding
+from microcalc.readers.stored import StoredImage
+from microcalc.records import Array
+
+
+class Image(StoredImage):
+    def __init__(self, source: BinaryIO | Dataset) -> None:
+        self._header, self._pixels, self._damage = Dataset(), None, None
+        try:
+            if isinstance(source, Dataset):
+                self._header, self._pixels = split_dataset(source)
+            else:
+                self._pixels = split_file(source, self._header)
+        except Exception as error:  # Raised later, once the image's exam is known.
+            self._damage = error
+        self.acquisition = acquisition.describe(self._header)
+        rows, columns = text(self._header, "Rows"), text(self._header, "Columns")
+        if rows.isdigit() and columns.isdigit():
+            self.shape = (int(rows), int(columns))
+
+    def check_content(self) -> None:
+        if self._damage:
+            raise ValueError("unreadable header") from self._damage
+        acquisition.check_is_mammogram(self._header)
+        if not self._pixels:
+            raise Refusal("no pixel data: the file is only a header, or is truncated")
+        if self._pixels.syntax not in decoding.SYNTAXES:
+            raise Refusal("its transfer syntax cannot be decoded; export it uncompressed")
+
+    def spacing(self) -> tuple[Spacing, str] | None:
+        return header_spacing(self._header)
+
+    def is_whole(self) -> bool:
+        assert self._pixels
+        pixels = self._pixels
+        if pixels.length is None:
+            return sum(pixels.fragments()) > 0
+        if pixels.syntax.is_deflated:
+            return True  # Only inflating it all would tell.
+        return pixels.start + pixels.length <= pixels.stream.seek(0, SEEK_END)
+
+    def decode(self) -> tuple[Array, Encoding]:
+        assert self._pixels
+        samples = decoding.decode(self._header, self._pixels)
+        if samples.ndim == 3:
+            return samples, Encoding()
+        bits = min(self._header.get("BitsStored") or 64, 8 * samples.itemsize)
+        if self._pixels.syntax in uid.JPEG2000TransferSyntaxes and samples.dtype.kind == "u":
+            bits = max(bits, int(samples.max()).bit_length())  # PS3.5 8.2.4: the stream rules.
+        return samples, _encoding(self._header, bits)
+
+
+def _encoding(header: Dataset, bits: int) -> Encoding:
+    """Windows and VOI tables are for display, and of a rescale only its direction matters."""
+    slope = float(value(header, "RescaleSlope") or 1)
+    intercept = float(value(header, "RescaleIntercept") or 0)
+    if "ModalityLUTSequence" in header:
+        first, last = apply_modality_lut(np.array([-(2**16), 2**16]), header)
+        slope, intercept = (1 if last >= first else -1), 0
+    # Files say this in either of two ways, and mostly in both, which still means once.
+    inverted = (
+        header.PhotometricInterpretation == "MONOCHROME1"
+        or text(header, "PresentationLUTShape") == "INVERSE"
+    )
+    linear = False
+    # Processed images carry these attributes too, but there they no longer describe the pixels.
+    if acquisition.is_raw(header):
+        linear = text(header, "PixelIntensityRelationship") != "LOG"
+        sign = value(header, "PixelIntensityRelationshipSign")
+        inverted = sign > 0 if sign else linear or inverted
+    unexposed = -intercept / slope if linear else None
+    return Encoding(bits, inverted != (slope < 0), _padding(header), unexposed)
+
+
+def _padding(header: Dataset) -> tuple[float, float] | None:
+    ends = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    # Writers mix up US and SS here, so the sign is taken from the pixels.
+    stored = np.int16 if header.get("PixelRepresentation") else np.uint16
+    ends = np.array([end for end in ends if isinstance(end, int)], int).astype(stored).tolist()
+    return (min(ends), max(ends)) if ends else None

@@ -1,0 +1,95 @@
+"""From stored samples to grey levels in which denser tissue is brighter.
+
+Sign, polarity, padding and the logarithm of raw images are decided here for every format. Nothing
+is windowed or clipped, and 8- and 16-bit samples are changed in place or not at all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from microcalc.readers.colour import to_grey
+from microcalc.records import Array
+
+# The widest ratio of exposures that 16 bits can hold then just fills 16 bits.
+_LEVELS_PER_E_FOLD = 65535 / np.log(65536)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What a file says its samples mean."""
+
+    bits: int | None = None
+    """The bits in use, where that is fewer than the type holds."""
+    inverted: bool = False
+    """Denser tissue has lower samples."""
+    padding: tuple[float, float] | None = None
+    """The lowest and highest of the samples that are no part of the image."""
+    unexposed: float | None = None
+    """Set if samples are linear in exposure: the sample that stands for none, if they rise with it.
+    """
+
+
+def to_levels(samples: Array, encoding: Encoding) -> Array:
+    if samples.ndim == 3:
+        samples = to_grey(samples)
+    signed = samples.dtype.kind == "i"
+    if samples.dtype.kind in "iu" and samples.itemsize <= 2:
+        top = 2 ** (encoding.bits or 8 * samples.itemsize) - 1
+        shift = (top + 1) // 2 * signed
+        levels = samples.view(f"u{samples.itemsize}")
+        # Flipping the sign bit shifts signed samples up; flipping every bit inverts them.
+        if flip := shift ^ (top * encoding.inverted):
+            levels ^= flip
+        if top < np.iinfo(levels.dtype).max:
+            levels &= top  # The spare bits may hold an overlay.
+    else:
+        levels = samples.astype(np.float32)
+        top, shift = levels.max(), 0
+        if encoding.inverted:
+            np.subtract(top, levels, out=levels)
+
+    def level_of(sample: float) -> float:
+        return float(top - (sample + shift) if encoding.inverted else sample + shift)
+
+    if encoding.padding:
+        _darken_padding(levels, *sorted(map(level_of, encoding.padding)))
+    if encoding.unexposed is not None:
+        return _attenuation(levels, level_of(encoding.unexposed) if encoding.inverted else top)
+    return levels
+
+
+def _darken_padding(levels: Array, low: float, high: float) -> None:
+    """Give padding the darkest level of the image proper, so that it passes for air."""
+    sample = levels[::8, ::8]
+    proper = sample[(sample < low) | (sample > high)]
+    if proper.size == 0:
+        return
+    darkest, brightest = float(proper.min()), float(proper.max())
+    # Most padding is as dark as air already, and then the image needs no pass at all.
+    if not darkest - (brightest - darkest) / 4 <= low <= high < darkest:
+        levels[(levels >= low) & (levels <= high)] = darkest
+
+
+def _attenuation(levels: Array, unexposed: float) -> Array:
+    """Take the negative logarithm of exposure, which grows with the tissue in the beam."""
+    if levels.max() >= unexposed:
+        _fill_unexposed(levels, unexposed)
+    whole = levels.dtype.kind == "u"
+    exposure = np.maximum(unexposed - (np.arange(levels.max() + 1.0) if whole else levels), 1e-9)
+    attenuation: Array = np.log(exposure.max() / exposure)
+    if not whole:
+        return attenuation
+    table: Array = np.rint(attenuation * _LEVELS_PER_E_FOLD).clip(max=65535).astype(np.uint16)
+    return table[levels]  # type: ignore[no-any-return]
+
+
+def _fill_unexposed(levels: Array, unexposed: float) -> None:
+    """No exposure has no logarithm, and would outshine any calcification.
+
+    A dead pixel takes its neighbours' level, and a shielded area that of air.
+    """
+    import cv2
+
+    np.copyto(levels, cv2.medianBlur(levels, 3), where=levels >= unexposed)
+    levels[levels >= unexposed] = levels.min()

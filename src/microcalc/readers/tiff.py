@@ -1,0 +1,51 @@
+"""TIFF in any compression, with black or white as zero, or with a palette."""
+
+from itertools import islice
+from typing import BinaryIO
+
+import numpy as np
+from tifffile import PHOTOMETRIC, TiffFile
+
+from microcalc.errors import Refusal
+from microcalc.readers.levels import Encoding
+from microcalc.readers.stored import MULTI_FRAME, TRUNCATED, StoredImage, file_size
+from microcalc.records import Array
+
+_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+
+
+class Image(StoredImage):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._tiff = file, TiffFile(file)
+        pages = (page.aspage() for page in self._tiff.pages)
+        self._pages = list(islice((page for page in pages if not page.is_reduced), 2))
+        if not self._pages:
+            raise Refusal(TRUNCATED)
+        self._page = self._pages[0]
+        self.shape = (int(self._page.imagelength), int(self._page.imagewidth))
+
+    def check_content(self) -> None:
+        page = self._page
+        planes = 2 if page.photometric in _GREY else 4  # The last may be alpha.
+        if len(self._pages) > 1 or page.imagedepth > 1 or page.samplesperpixel > planes:
+            raise Refusal(MULTI_FRAME)
+        # JPEG's YCbCr is decoded to RGB.
+        if page.photometric not in _GREY + _COLOUR and not page.is_jfif:
+            raise Refusal("this TIFF's colour model cannot be read; save it as grey")
+
+    def is_whole(self) -> bool:
+        # tifffile would fill a missing strip with zeros.
+        page, size = self._page, file_size(self._file)
+        strips = zip(page.dataoffsets, page.databytecounts, strict=True)
+        present = sum(0 < start < start + length <= size for start, length in strips)
+        return present >= int(np.prod(page.chunked))
+
+    def decode(self) -> tuple[Array, Encoding]:
+        page = self._page
+        samples = page.asarray(maxworkers=1)
+        if page.axes.startswith("S"):
+            samples = np.moveaxis(samples, 0, -1)
+        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+            return page.colormap.T[samples], Encoding()
+        return samples, Encoding(page.bitspersample, page.photometric == PHOTOMETRIC.MINISWHITE)
