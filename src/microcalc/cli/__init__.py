@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from microcalc import __version__
+from microcalc.cli.review import review
 from microcalc.errors import MicrocalcError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -39,3 +40,6 @@ def _add(name: str, command: Callable[..., None]) -> None:
         except (MicrocalcError, OSError) as error:
             typer.echo(f"Error: {error}", err=True)
             raise typer.Exit(2) from error
+
+
+_add("review", review)

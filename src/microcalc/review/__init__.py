@@ -1,0 +1,6 @@
+"""The review page of a results folder, its decisions, and the truth table that they make."""
+
+from microcalc.review.export import Export, export_truth
+from microcalc.review.store import Store
+
+__all__ = ["Export", "Store", "export_truth"]

@@ -1,0 +1,134 @@
+"""What the page can ask for, and what it can change."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Body, Depends, FastAPI, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from microcalc.errors import MicrocalcError
+from microcalc.records import Circle
+from microcalc.results import Entry, Record
+from microcalc.review import display
+from microcalc.review.decisions import Decision, Review, marks
+from microcalc.review.images import Images
+from microcalc.review.store import Store
+
+Json = dict[str, Any]
+Index = Annotated[int, Query(ge=0)]
+
+
+def create_app(record: Record, store: Store) -> FastAPI:
+    """The page and its data, unguarded: `server` puts it behind the token."""
+    app = FastAPI(openapi_url=None)
+    images = Images(record)
+    named = Depends(images.entry)
+
+    def judged(entry: Entry, review: Review) -> Json:
+        assert entry.spacing
+        proposals = images.findings(entry).proposals
+        return {"marks": marks(proposals, review, entry.spacing), "progress": _progress(review)}
+
+    @app.exception_handler(MicrocalcError)
+    def explain(_: Request, error: MicrocalcError) -> Response:
+        return JSONResponse({"detail": _text(error)}, 409)
+
+    @app.get("/api/run")
+    def run() -> Json:
+        reviews = store.reviews()
+        return {
+            "folder": _text(record.folder.name),
+            "model": record.run.model_name,
+            "min_score": record.run.min_score,
+            "store": _text(store.path),
+            "images": [_row(entry, reviews.get(entry.pixel_hash)) for entry in images.entries()],
+        }
+
+    @app.get("/api/image")
+    def image(entry: Annotated[Entry, named]) -> Json:
+        picture = images.picture(entry)
+        return judged(entry, store.review(entry.pixel_hash)) | {
+            "height": picture.image.pixels.shape[0],
+            "width": picture.image.pixels.shape[1],
+            "spacing": picture.image.spacing._asdict(),
+            "window": picture.window,
+            "range": picture.range,
+            "levels": len(picture.levels),
+            "tile_px": display.TILE_PX,
+            "overlap_px": display.OVERLAP_PX,
+        }
+
+    @app.get("/api/tile")
+    def tile(entry: Annotated[Entry, named], level: Index, column: Index, row: Index) -> Response:
+        levels = images.picture(entry).levels
+        if level >= len(levels) or not (values := display.tile(levels[level], column, row)).size:
+            raise MicrocalcError(f"{entry.image} has no such tile")
+        return Response(values.tobytes(), media_type="application/octet-stream")
+
+    @app.get("/api/why")
+    def why(entry: Annotated[Entry, named], place: Annotated[Circle, Depends()]) -> Any:
+        from microcalc.review.why import why  # The first view need not wait for the detector.
+
+        _check_inside(place, entry)
+        return why(images.picture(entry).image, place, record.run, images.findings(entry))
+
+    @app.post("/api/decide")
+    def decide(
+        entry: Annotated[Entry, named], decision: Decision, instead_of: Decision | None = None
+    ) -> Json:
+        _check_inside(decision.circle, entry)
+        return judged(entry, store.change(entry.pixel_hash, Review.deciding, decision, instead_of))
+
+    @app.post("/api/withdraw")
+    def withdraw(entry: Annotated[Entry, named], decision: Decision) -> Json:
+        return judged(entry, store.change(entry.pixel_hash, Review.withdrawing, decision))
+
+    @app.post("/api/complete")
+    def complete(
+        entry: Annotated[Entry, named], complete: Annotated[bool, Body(embed=True)]
+    ) -> Json:
+        return judged(entry, store.change(entry.pixel_hash, Review.completing, complete))
+
+    @app.post("/api/undo")
+    def undo(entry: Annotated[Entry, named]) -> Json:
+        return judged(entry, store.undo(entry.pixel_hash))
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    return app
+
+
+def _row(entry: Entry, review: Review | None) -> Json:
+    about = entry.acquisition
+    kind = "" if about.kind == "unknown" else about.kind
+    words = f"{about.side} {about.view}".strip(), kind, "raw" * about.raw, entry.patient
+    return {
+        "name": entry.image,
+        "pixel_hash": entry.pixel_hash,
+        "status": entry.status,
+        "reason": entry.reason,
+        "score": entry.score,
+        "detail": " · ".join(filter(None, words)),
+        "progress": review and _progress(review),
+    }
+
+
+def _progress(review: Review) -> Json:
+    return {
+        "complete": review.complete,
+        "clusters": len(review.clusters),
+        "decisions": len(review.decisions),
+    }
+
+
+def _check_inside(circle: Circle, entry: Entry) -> None:
+    assert entry.shape
+    height, width = entry.shape
+    inside = -0.5 <= circle.x_px <= width - 0.5 and -0.5 <= circle.y_px <= height - 0.5
+    if not (inside and 0 <= circle.radius_px <= height + width):
+        raise MicrocalcError("that place is outside the image")
+
+
+def _text(value: object) -> str:
+    """A path may hold bytes that are not UTF-8, and JSON may not."""
+    return str(value).encode(errors="backslashreplace").decode()

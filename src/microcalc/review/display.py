@@ -1,0 +1,44 @@
+"""An image as the page wants it: tiles that keep every grey level, and a first window."""
+
+import math
+
+import cv2
+import numpy as np
+
+from microcalc.records import Array
+
+TILE_PX = 512
+OVERLAP_PX = 1
+"""Tiles share their rims, or seams would show between them."""
+
+
+def pyramid(pixels: Array) -> list[Array]:
+    """Each level halves the one before, down to a single tile."""
+    levels = [pixels]
+    while max(levels[-1].shape) > TILE_PX:
+        height, width = levels[-1].shape
+        # Halving an odd side would stretch the level, and shift it against the marks.
+        even = cv2.copyMakeBorder(levels[-1], 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        levels.append(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return levels
+
+
+def tile(level: Array, column: int, row: int) -> Array:
+    """Float32 holds every kind of pixel exactly, so the page can window the true values."""
+
+    def span(index: int) -> slice:
+        return slice(max(index * TILE_PX - OVERLAP_PX, 0), (index + 1) * TILE_PX + OVERLAP_PX)
+
+    return level[span(row), span(column)].astype("<f4")
+
+
+def first_window(pixels: Array) -> tuple[float, float]:
+    """The grey levels to show as black and white: the tissue's range, and room for its spots."""
+    step = math.ceil(max(pixels.shape) / 400)
+    sample = pixels[::step, ::step].astype(np.float32)
+    # Background, padding and labels are flat, at whatever level; tissue never is.
+    textured = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+    tissue = sample[cv2.erode(textured.view(np.uint8), np.ones((5, 5), np.uint8)) > 0]
+    low, high = np.percentile(tissue if tissue.size else sample, (2, 99.8)).tolist()
+    width = high - low or 1.0
+    return low, low + 1.15 * width

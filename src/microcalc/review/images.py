@@ -1,0 +1,67 @@
+"""The images of one run, for many requests at once. Nothing else can be reached through it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from threading import Lock
+
+from microcalc.errors import MicrocalcError
+from microcalc.records import Array, Findings, Mammogram
+from microcalc.results import Entry, Record
+from microcalc.review.display import first_window, pyramid
+from microcalc.review.sources import reread
+
+_KEPT = 3  # The open image, the next and the last.
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image made ready for display. `window` and `range` are pairs of grey levels."""
+
+    image: Mammogram
+    levels: list[Array]
+    window: tuple[float, float]
+    range: tuple[float, float]
+
+
+class Images:
+    def __init__(self, record: Record) -> None:
+        self._record, self._lock = record, Lock()
+        pool = ThreadPoolExecutor(2)
+        # Futures are kept, so a request waits for a prefetch under way instead of repeating it.
+        self._decoding = lru_cache(_KEPT)(lambda entry: pool.submit(_picture, entry))
+
+    def entries(self) -> list[Entry]:
+        with self._lock:
+            return list(self._record.entries())
+
+    def entry(self, name: str, pixel_hash: str) -> Entry:
+        """The image that a page means, which a rerun may have replaced under its name."""
+        try:
+            with self._lock:
+                entry = self._record.entry(name)
+        except KeyError:
+            raise MicrocalcError(f"this run has no image named {name}") from None
+        if entry.status != "analysed" or entry.pixel_hash != pixel_hash:
+            raise MicrocalcError(f"the results of {name} have changed; reload the page")
+        return entry
+
+    def findings(self, entry: Entry) -> Findings:
+        with self._lock:
+            findings = self._record.findings(entry.image)
+        if findings is None:
+            raise MicrocalcError(f"the results of {entry.image} have changed; reload the page")
+        return findings
+
+    def picture(self, entry: Entry) -> Picture:
+        try:
+            return self._decoding(entry).result()
+        except MicrocalcError:
+            self._decoding.cache_clear()  # The file may be put back.
+            raise
+
+
+def _picture(entry: Entry) -> Picture:
+    image = reread(entry)
+    extremes = float(image.pixels.min()), float(image.pixels.max())
+    return Picture(image, pyramid(image.pixels), first_window(image.pixels), extremes)

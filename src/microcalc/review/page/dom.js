@@ -1,0 +1,23 @@
+export const $ = (selector) => document.querySelector(selector);
+
+/** An element. Strings among the children become text, so a file name can never be markup. */
+export function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/** An entry of either list: two lines, each with a left and a right part. */
+export function option({ tone, selected, onclick }, title, score, detail, state) {
+  const entry = make("div", { className: tone, onclick, title: `${title}\n${detail}` },
+    make("span", { className: "clipped" }, title), make("span", {}, score),
+    make("span", { className: "quiet clipped" }, detail), make("span", { className: "quiet" }, state));
+  entry.setAttribute("role", "option");
+  entry.setAttribute("aria-selected", selected);
+  return entry;
+}
+
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+/** Cut, not rounded: a mark that reads 0.80 is never hidden by a threshold of 0.80. */
+export const scoreText = (score) => score.toFixed(9).slice(0, 4);

@@ -1,0 +1,70 @@
+// One table gives the keys, their hints on the buttons, and the help.
+import { $, make } from "./dom.js";
+
+const GROUPS = {
+  Decide: [
+    ["Accept the mark", { accept: "A" }],
+    ["Reject the mark", { reject: "R" }],
+    ["Withdraw its decision", { withdraw: "Delete" }],
+    ["Add a missed cluster", { add: "M" }],
+    ["… at the centre of the view", { addAtCentre: "Enter" }],
+    ["… smaller, larger", { shrink: "[", grow: "]" }],
+    ["Fully reviewed, and go on", { complete: "F" }],
+    ["Undo", { undo: "U" }],
+  ],
+  Move: [
+    ["Next, previous image", { nextImage: "N", previousImage: "P" }],
+    ["Next, previous mark", { nextMark: "J", previousMark: "K" }],
+    ["Zoom to the mark", { zoomToMark: "Z" }],
+    ["Zoom in, out", { zoomIn: "+", zoomOut: "-" }],
+    ["Fit, actual pixels", { fit: "0", actualSize: "1" }],
+    ["Pan", { left: "←", up: "↑", down: "↓", right: "→" }],
+    ["Search", { search: "/" }],
+    ["Cancel, dismiss", { cancel: "Esc" }],
+  ],
+  See: [
+    ["Outlines", { outlines: "O" }],
+    ["Calcifications", { calcifications: "C" }],
+    ["Invert", { invert: "I" }],
+    ["Narrower, wider window", { narrow: ",", widen: "." }],
+    ["Darker, brighter", { darken: "D", brighten: "B" }],
+    ["Reset the window", { resetWindow: "W" }],
+    ["These keys", { help: "?" }],
+  ],
+};
+const ALIASES = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", Escape: "Esc", Backspace: "Delete", "=": "+" };
+const keyOf = Object.assign({}, ...Object.values(GROUPS).flat().map(([, keys]) => keys));
+const kbd = (key) => make("kbd", {}, key);
+
+/** Calls `run(action, repeated)` for each key and button. */
+export function bind(run) {
+  for (const [title, lines] of Object.entries(GROUPS)) {
+    const line = ([text, keys]) => make("p", {}, make("span", {}, text), ...Object.values(keys).map(kbd));
+    $("#keys").append(make("div", {}, make("h3", {}, title), ...lines.map(line)));
+  }
+  for (const button of document.querySelectorAll("[data-action]")) {
+    button.append(kbd(keyOf[button.dataset.action]));
+    button.onclick = () => run(button.dataset.action, false);
+  }
+  // A control that kept the focus after a click would swallow the keys, or be pressed by Enter.
+  addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
+  addEventListener("change", ({ target }) => target.matches("select") && target.blur());
+  addEventListener("keydown", (event) => {
+    const action = actionOf(event);
+    if (!action) return;
+    event.preventDefault();
+    run(action, event.repeat);
+  }, { capture: true });
+}
+
+function actionOf(event) {
+  const { key, target } = event;
+  if ($("#help").open) return;
+  if (target.matches("select, input:not([type=range])")) return void (["Enter", "Escape"].includes(key) && target.blur());
+  if (target.matches("button, input") && /^(Enter|Arrow)/.test(key)) return;
+  // Many layouts type brackets with AltGr or Option, so Alt does not rule a key out.
+  if ((event.ctrlKey && !event.altKey) || event.metaKey) return key === "z" ? "undo" : undefined;
+  if (event.altKey && !"[]".includes(key)) return;
+  const name = ALIASES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  return Object.keys(keyOf).find((action) => keyOf[action] === name);
+}

@@ -1,0 +1,86 @@
+"""Serves the page on loopback, to whoever has its link and to nobody else."""
+
+import mimetypes
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
+
+from microcalc.errors import MicrocalcError
+from microcalc.results import Record
+from microcalc.review.app import create_app
+from microcalc.review.store import Store
+
+_HEADERS = {
+    # OpenSeadragon adds one style element of its own.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "
+    "style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
+    "Cache-Control": "no-store",  # No mammogram stays behind in the browser's cache.
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+# Windows often calls scripts text/plain, which browsers will not run.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def serve(
+    folder: Path | str, store: Store, port: int, announce: Callable[[str, str], None]
+) -> None:
+    """Serve until interrupted; port 0 is any free one.
+
+    `announce` gets the link, and a second link that works only once. That one is for starting a
+    browser, whose command line other users of the machine can read.
+    """
+    token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+    with Record.open(folder) as record, _listen(port) as listener:
+        app = _guarded(create_app(record, store), token, tickets={f"/{ticket}"})
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        announce(f"{address}/{token}/", f"{address}/{ticket}")
+        config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise MicrocalcError(f"cannot use port {port} ({error.strerror}); try another") from error
+    # Otherwise each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _guarded(page: FastAPI, token: str, tickets: set[str]) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    # The token leads the path. A cookie would also go to every other server on this machine.
+    app.mount(f"/{token}", page)
+
+    @app.middleware("http")
+    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        host, path = request.headers.get("host", ""), request.scope["path"]
+        # Any port will do, as an SSH tunnel may change it.
+        if host.partition(":")[0] not in ("127.0.0.1", "localhost"):
+            response = _forbidden("the page answers only as 127.0.0.1 or localhost")
+        elif request.headers.get("origin") not in (None, f"http://{host}"):
+            response = _forbidden("the page answers no other site")
+        elif secrets.compare_digest(path[1:].partition("/")[0].encode(), token.encode()):
+            response = await answer(request)
+        elif path in tickets:
+            tickets.remove(path)
+            response = RedirectResponse(f"/{token}/")
+        else:
+            response = _forbidden("this link is out of date; open the one that review last printed")
+        response.headers.update(_HEADERS)
+        return response
+
+    return app
+
+
+def _forbidden(cause: str) -> Response:
+    return JSONResponse({"detail": cause}, 403)

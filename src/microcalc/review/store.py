@@ -1,0 +1,96 @@
+"""The file of decisions: one for all of a user's results folders, so that none of them owns it.
+
+Each step saves the image's whole review. The last step is the present, and undo drops it.
+"""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import TypeAdapter
+
+from microcalc.errors import MicrocalcError
+from microcalc.review.decisions import Review
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"mcRV")
+_JSON = TypeAdapter(Review)
+_SCHEMA = (
+    """CREATE TABLE steps (
+        step INTEGER PRIMARY KEY,
+        pixel_hash TEXT NOT NULL,
+        review TEXT NOT NULL,
+        time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+    )""",
+    "CREATE INDEX steps_by_image ON steps (pixel_hash)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class Store:
+    """Reviews by pixel hash. A change is on disk when its method returns."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        default = user_data_path("microcalc", appauthor=False) / "decisions.sqlite"
+        self.path = Path(path or os.environ.get("MICROCALC_DECISIONS") or default).absolute()
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._transaction(mode="rwc") as db:
+            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                for statement in _SCHEMA:
+                    db.execute(statement)
+            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise MicrocalcError(f"{self.path} is not a file of review decisions")
+            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise MicrocalcError(
+                    f"{self.path} has format {version}, from a newer microcalc; upgrade to read it"
+                )
+
+    def reviews(self) -> dict[str, Review]:
+        with self._transaction() as db:
+            # SQLite takes the bare columns from the row that holds the maximum.
+            rows = db.execute("SELECT pixel_hash, review, max(step) FROM steps GROUP BY pixel_hash")
+            return {pixel_hash: _JSON.validate_json(review) for pixel_hash, review, _ in rows}
+
+    def review(self, pixel_hash: str) -> Review:
+        with self._transaction() as db:
+            return _latest(db, pixel_hash)
+
+    def change(self, pixel_hash: str, edit: Callable[..., Review], *arguments: object) -> Review:
+        """Save `edit(review, *arguments)` as one step, with no other writer in between."""
+        with self._transaction() as db:
+            review = edit(_latest(db, pixel_hash), *arguments)
+            db.execute(
+                "INSERT INTO steps (pixel_hash, review) VALUES (?, ?)",
+                (pixel_hash, _JSON.dump_json(review).decode()),
+            )
+            return review
+
+    def undo(self, pixel_hash: str) -> Review:
+        with self._transaction() as db:
+            db.execute(
+                "DELETE FROM steps WHERE step = (SELECT max(step) FROM steps WHERE pixel_hash = ?)",
+                (pixel_hash,),
+            )
+            return _latest(db, pixel_hash)
+
+    @contextmanager
+    def _transaction(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
+        # A connection kept open would go on "saving" into a file that has been moved or deleted.
+        try:
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True)) as db, db:
+                db.execute("PRAGMA synchronous = EXTRA")
+                db.execute("BEGIN IMMEDIATE")
+                yield db
+        except sqlite3.Error as error:
+            raise MicrocalcError(f"cannot use the decisions in {self.path}: {error}") from error
+
+
+def _latest(db: sqlite3.Connection, pixel_hash: str) -> Review:
+    row = db.execute(
+        "SELECT review FROM steps WHERE pixel_hash = ? ORDER BY step DESC LIMIT 1", (pixel_hash,)
+    ).fetchone()
+    return _JSON.validate_json(row[0]) if row else Review()
