@@ -1,0 +1,77 @@
+"""The content items of which structured reports are made (PS3.3 C.17.3)."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+
+from microcalc.records import Array
+from microcalc.results.dicom.instance import dataset, reference
+
+
+def related(relationship: str, *items: Dataset) -> list[Dataset]:
+    """The items, marked with how they stand to the parent that they are about to join."""
+    for item in items:
+        item.RelationshipType = relationship
+    return list(items)
+
+
+def container(name: Code, *children: Dataset) -> Dataset:
+    return _item("CONTAINER", name, children, ContinuityOfContent="SEPARATE")
+
+
+def code(name: Code, value: Code, *children: Dataset) -> Dataset:
+    return _item("CODE", name, children, ConceptCodeSequence=[_coded(value)])
+
+
+def text(name: Code, value: str) -> Dataset:
+    return _item("TEXT", name, TextValue=value)
+
+
+def uid(name: Code, value: str) -> Dataset:
+    return _item("UIDREF", name, UID=value)
+
+
+def number(name: Code, value: float, unit: Code) -> Dataset:
+    measured = dataset(NumericValue=f"{value:.6g}", MeasurementUnitsCodeSequence=[_coded(unit)])
+    return _item("NUM", name, MeasuredValueSequence=[measured])
+
+
+def image(header: Dataset, *children: Dataset) -> Dataset:
+    return _item("IMAGE", None, children, ReferencedSOPSequence=[reference(header)])
+
+
+def graphic(name: Code, points: Array, on: Dataset) -> Dataset:
+    """A point or a line on an image."""
+    return _item(
+        "SCOORD",
+        name,
+        related("SELECTED FROM", on),
+        GraphicType="POINT" if len(points) == 1 else "POLYLINE",
+        GraphicData=points.ravel().tolist(),
+    )
+
+
+def link(position: Iterable[int]) -> Dataset:
+    """Stands for another item, given its rank at each level from the root down."""
+    return dataset(ReferencedContentItemIdentifier=list(position))
+
+
+def _item(kind: str, name: Code | None, children: Sequence[Dataset] = (), **value: Any) -> Dataset:
+    item = dataset(ValueType=kind, **value)
+    if name:
+        item.ConceptNameCodeSequence = [_coded(name)]
+    if children:
+        item.ContentSequence = list(children)
+    return item
+
+
+@cache
+def _coded(concept: Code) -> Dataset:
+    return dataset(
+        CodeValue=concept.value,
+        CodingSchemeDesignator=concept.scheme_designator,
+        CodeMeaning=concept.meaning.replace("\u200b", ""),  # A stray in pydicom's dictionary.
+    )

@@ -1,0 +1,100 @@
+"""What every result has in common: its place in the study, its maker and its UIDs."""
+
+import uuid
+from datetime import datetime
+from io import BytesIO
+from typing import Any
+
+from pydicom import Dataset, FileMetaDataset, dcmread
+from pydicom.charset import default_encoding
+from pydicom.uid import ExplicitVRLittleEndian
+from xxhash import xxh3_128_hexdigest
+
+from microcalc import __version__
+from microcalc.results.dicom.analysis import Analysis
+
+# An archive files a result by these. They must be there even if empty, and are never corrected.
+_IDENTITY = (
+    "PatientName",
+    "PatientID",
+    "PatientBirthDate",
+    "PatientSex",
+    "StudyInstanceUID",
+    "StudyDate",
+    "StudyTime",
+    "StudyID",
+    "AccessionNumber",
+    "ReferringPhysicianName",
+)
+_OPTIONAL_IDENTITY = (
+    "SpecificCharacterSet",
+    "IssuerOfPatientID",
+    "IssuerOfPatientIDQualifiersSequence",
+    "IssuerOfAccessionNumberSequence",
+    "StudyDescription",
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+    "DeidentificationMethodCodeSequence",
+)
+
+
+def dataset(**attributes: Any) -> Dataset:
+    result = Dataset()
+    result.update(attributes)
+    # Otherwise pydicom searches the whole tree for ambiguous elements anew at each of its levels.
+    result.set_original_encoding(False, True, default_encoding)
+    return result
+
+
+def copied(source: Dataset, *keywords: str) -> Dataset:
+    """Those of the attributes that have a value, as they are, valid or not."""
+    present = [source[keyword] for keyword in keywords if keyword in source]
+    return Dataset({element.tag: element for element in present if not element.is_empty})
+
+
+def derived_uid(*parts: object) -> str:
+    """A UID that is the same for the same parts, and needs no registered root (PS3.5 B.2)."""
+    return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr(('microcalc', *parts))).int}"
+
+
+def reference(image: Dataset) -> Dataset:
+    return dataset(
+        ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID
+    )
+
+
+def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
+    """A result in the image's study. The views of a study share a series per title and model."""
+    image = analysis.header
+    result = dataset(
+        **dict.fromkeys(_IDENTITY),
+        SeriesInstanceUID=derived_uid(
+            image.StudyInstanceUID, title, __version__, analysis.model_digest
+        ),
+        SeriesDescription=f"microcalc {title} (research, not diagnosis)",
+        InstanceNumber=1,
+        Manufacturer="microcalc",
+        ManufacturerModelName="microcalc",
+        SoftwareVersions=__version__,
+        DeviceSerialNumber=analysis.model_digest[:64],
+        ContentQualification="RESEARCH",
+        **attributes,
+    )
+    result.update(copied(image, *_IDENTITY, *_OPTIONAL_IDENTITY))
+    return result
+
+
+def seal(result: Dataset) -> Dataset:
+    """Give a finished result the UID that its content earns, and only then the time of day."""
+    encoded = BytesIO()
+    result.save_as(encoded, implicit_vr=False, little_endian=True)
+    # Read back, the elements stay encoded, so saving them again costs nothing.
+    sealed = dcmread(BytesIO(encoded.getvalue()), force=True)
+    sealed.SOPInstanceUID = derived_uid(xxh3_128_hexdigest(encoded.getvalue()))
+    date, time = datetime.now().strftime("%Y%m%d %H%M%S").split()
+    if sealed.Modality == "PR":
+        sealed.PresentationCreationDate, sealed.PresentationCreationTime = date, time
+    else:
+        sealed.ContentDate, sealed.ContentTime = date, time
+    sealed.file_meta = FileMetaDataset(dataset(TransferSyntaxUID=ExplicitVRLittleEndian))
+    return sealed

@@ -1,0 +1,93 @@
+"""How a presentation state turns stored values into shades.
+
+Under a presentation state a viewer ignores the image's own rescale, window and polarity
+(PS3.4 N.2), so each has to be stated again.
+"""
+
+from contextlib import suppress
+
+import imagecodecs
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels import apply_modality_lut
+
+from microcalc.readers.dicom.decoding import decode
+from microcalc.readers.dicom.parsing import split_file, text
+from microcalc.records import Array
+from microcalc.results.dicom.analysis import Analysis
+from microcalc.results.dicom.instance import dataset
+
+
+def grey_tones(analysis: Analysis) -> Dataset:
+    header = analysis.header
+    inverse = (
+        header.PhotometricInterpretation == "MONOCHROME1"
+        or text(header, "PresentationLUTShape") == "INVERSE"
+    )
+    tones = _rescale(header)
+    tones.PresentationLUTShape = "INVERSE" if inverse else "IDENTITY"
+    tones.SoftcopyVOILUTSequence = [_own_window(header) or _fitted_window(analysis, tones)]
+    return tones
+
+
+def colour_tones() -> Dataset:
+    profile = bytearray(imagecodecs.cms_profile("srgb"))
+    profile[12:16] = b"scnr"  # DICOM asks for the profile of an input device.
+    profile[24:36] = bytes(12)  # The time of its making would change the UID at every run.
+    return dataset(ICCProfile=bytes(profile))
+
+
+def _rescale(header: Dataset) -> Dataset:
+    if tables := header.get("ModalityLUTSequence"):
+        table = _copied_table(tables[0])
+        table.ModalityLUTType = "US"
+        return dataset(ModalityLUTSequence=[table])
+    return dataset(
+        RescaleSlope=text(header, "RescaleSlope") or 1,
+        RescaleIntercept=text(header, "RescaleIntercept") or 0,
+        RescaleType=text(header, "RescaleType") or "US",
+    )
+
+
+def _own_window(header: Dataset) -> Dataset | None:
+    """The first that the image offers, as a presentation state holds only one."""
+    centre, width = (text(header, key).split("\\")[0] for key in ("WindowCenter", "WindowWidth"))
+    with suppress(ValueError):
+        if np.isfinite(float(centre)) and float(width) >= 1:
+            function = text(header, "VOILUTFunction") or "LINEAR"
+            return dataset(WindowCenter=centre, WindowWidth=width, VOILUTFunction=function)
+    if tables := header.get("VOILUTSequence"):
+        return dataset(VOILUTSequence=[_copied_table(tables[0])])
+    return None
+
+
+def _fitted_window(analysis: Analysis, rescale: Dataset) -> Dataset:
+    """One that spans the values in the image, so that no calcification is clipped."""
+    header = analysis.header
+    with analysis.path.open("rb") as file:
+        pixels = split_file(file, Dataset())
+        assert pixels
+        stored = decode(header, pixels)
+    ends = apply_modality_lut(np.array([stored.min(), stored.max()], int), rescale)
+    low, high = sorted(ends.tolist())
+    linear = analysis.acquisition.raw and text(header, "PixelIntensityRelationship") != "LOG"
+    if linear and 0 <= low < high < 2**16:
+        # Beside the open beam the breast takes up a sliver of a raw image's range.
+        curve = np.log1p(np.arange(int(low), int(high) + 1))
+        shades = np.interp(curve, curve[[0, -1]], [0, 2**16 - 1])
+        return dataset(VOILUTSequence=[_table([len(shades) % 2**16, int(low), 16], shades)])
+    return dataset(WindowCenter=f"{(low + high + 1) / 2:.8g}", WindowWidth=f"{high - low + 1:.8g}")
+
+
+def _copied_table(table: Dataset) -> Dataset:
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        entries = np.frombuffer(entries, "<u2" if table.original_encoding[1] else ">u2")
+    return _table(list(table.LUTDescriptor), np.array(entries))
+
+
+def _table(descriptor: list[int], entries: Array) -> Dataset:
+    table = dataset()
+    table.add_new("LUTDescriptor", "SS" if descriptor[1] < 0 else "US", descriptor)
+    table.add_new("LUTData", "OW", entries.astype("<u2").tobytes())
+    return table
