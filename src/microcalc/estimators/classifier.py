@@ -1,0 +1,85 @@
+"""The AMMLP as a scikit-learn classifier."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..ammlp import Metaplasticity, Optimiser, Settings, train
+from ..errors import MicrocalcError
+from .seeds import RandomState, generator
+
+
+class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A multilayer perceptron in which rare patterns take larger steps.
+
+    The parameters are the fields of `microcalc.ammlp.Settings`, and `standardise`, which gives each
+    feature zero mean and unit variance: the Gaussian factor measures rarity as distance from zero,
+    so on raw features it would favour whichever patterns have the largest numbers.
+
+    Fitting sets `classes_`, `scaler_` and `network_`, a `microcalc.ammlp.Perceptron`.
+    """
+
+    def __init__(
+        self,
+        hidden: tuple[int, ...] = Settings.hidden,
+        *,
+        output_per_class: bool = Settings.output_per_class,
+        metaplasticity: Metaplasticity = Settings.metaplasticity,
+        a: float = Settings.a,
+        b: float = Settings.b,
+        normalised: bool = Settings.normalised,
+        warm_up: int = Settings.warm_up,
+        floor: float = Settings.floor,
+        optimiser: Optimiser = Settings.optimiser,
+        learning_rate: float = Settings.learning_rate,
+        decay: bool = Settings.decay,
+        weight_decay: float = Settings.weight_decay,
+        batch_size: int = Settings.batch_size,
+        epochs: int = Settings.epochs,
+        standardise: bool = True,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.output_per_class = output_per_class
+        self.metaplasticity = metaplasticity
+        self.a = a
+        self.b = b
+        self.normalised = normalised
+        self.warm_up = warm_up
+        self.floor = floor
+        self.optimiser = optimiser
+        self.learning_rate = learning_rate
+        self.decay = decay
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.standardise = standardise
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        X, y = validate_data(self, X, y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise MicrocalcError("y holds one class only; a classifier needs at least two")
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        self.scaler_ = StandardScaler(with_mean=self.standardise, with_std=self.standardise)
+        self.network_ = train(
+            self.scaler_.fit_transform(X), labels, settings, generator(self.random_state)
+        )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False)
+        return self.network_.probabilities(self.scaler_.transform(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_.take(likeliest)
