@@ -1,0 +1,83 @@
+"""Stage 7: the context network weighs each proposal's spots together, and their surroundings."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from microcalc.ammlp import Perceptron
+from microcalc.compiled import kernel
+from microcalc.detection.group import REACH_MM, Proposals, rows_between
+from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.detection.refine import has_detail
+from microcalc.records import Array
+
+_LEADERS = 8
+_PER_LEADER = 6
+_SIGMAS_MM = (1.0, 2.5, 5.0)
+_PER_SIGMA = 4
+_VIEW_MM = 12.0
+
+
+def confirm(proposals: Proposals, tissue: Tissue, network: Perceptron | None) -> Proposals:
+    if network is None:
+        return proposals
+    return replace(proposals, evidence=network.logits(context_features(proposals, tissue))[:, 0])
+
+
+def context_features(proposals: Proposals, tissue: Tissue) -> Array:
+    """One row a proposal. Only distances enter it, so it is the same in a mirrored image."""
+    spots, centres = proposals.spots, proposals.centres
+    pattern = _patterns(centres, spots.xy, spots.odds, spots.probabilities, spots.heights)
+    detail = np.full((len(centres), 1), has_detail(tissue), np.float32)
+    return np.hstack([pattern, 2 * tissue.surroundings_at(centres), detail])
+
+
+@kernel
+def _patterns(
+    centres: Array, xy: Array, odds: Array, probabilities: Array, heights: Array
+) -> Array:
+    """The most telling spots one by one, best first, and then all of them summed at three scales."""
+    first_sum = _LEADERS * _PER_LEADER
+    features = np.zeros((len(centres), first_sum + len(_SIGMAS_MM) * _PER_SIGMA), np.float32)
+    leaders, merits = np.empty(_LEADERS + 1, np.int64), np.empty(_LEADERS + 1)
+    view = _VIEW_MM / WORKING_MM
+    for i in range(len(centres)):
+        x, y, out = centres[i, 0], centres[i, 1], features[i]
+        moments, count = np.zeros((len(_SIGMAS_MM), 6)), 0
+        for j in range(*rows_between(xy, y - view, y + view)):
+            dx, dy = (xy[j, 0] - x) * WORKING_MM, (xy[j, 1] - y) * WORKING_MM
+            square = dx * dx + dy * dy
+            if square > _VIEW_MM**2:
+                continue
+            for scale, sigma in enumerate(_SIGMAS_MM):
+                near = math.exp(-square / (2 * sigma * sigma))
+                share = near * probabilities[j, 0]
+                moments[scale, 0] += share
+                moments[scale, 1] += near * probabilities[j, 1]
+                moments[scale, 2] += near * math.sqrt(probabilities[j, 0])
+                moments[scale, 3] += share * square
+                moments[scale, 4] += share * (dx * dx - dy * dy)
+                moments[scale, 5] += share * 2 * dx * dy
+            if square < REACH_MM**2:
+                merit, rank = min(odds[j, 0], 3 + 0.2 * odds[j, 0]) - square / 12, count
+                while rank > 0 and merits[rank - 1] < merit:
+                    leaders[rank], merits[rank] = leaders[rank - 1], merits[rank - 1]
+                    rank -= 1
+                leaders[rank], merits[rank], count = j, merit, min(count + 1, _LEADERS)
+
+        for rank in range(count):
+            j, at = leaders[rank], rank * _PER_LEADER
+            out[at] = (min(odds[j, 0], 12) + 5) / 5
+            out[at + 1] = 2 * probabilities[j, 0]
+            out[at + 2] = 2 * probabilities[j, 1]
+            out[at + 3] = math.log(heights[j, 0] / 3)
+            out[at + 4] = 2 * heights[j, 1] / heights[j, 0]
+            out[at + 5] = math.hypot(xy[j, 0] - x, xy[j, 1] - y) * WORKING_MM / 3
+        for scale, sigma in enumerate(_SIGMAS_MM):
+            at = first_sum + scale * _PER_SIGMA
+            for k in range(3):
+                out[at + k] = math.log1p(moments[scale, k])
+            stretch = math.hypot(moments[scale, 4], moments[scale, 5])
+            out[at + 3] = stretch / (moments[scale, 3] + sigma * sigma)
+    return features

@@ -1,0 +1,42 @@
+"""What each stage saw around one place, for figures and for the review page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from microcalc.detection.detector import Trace
+from microcalc.detection.prepare import WORKING_MM
+from microcalc.detection.segment import classes, pixel_vectors
+from microcalc.records import Array
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Equal windows in working pixels, and the spots in them as rows of (x, y, probability)."""
+
+    original: Array
+    top_hat: Array
+    segmentation: Array
+    """Each pixel's class, from 0 for the darkest."""
+    spots: Array
+
+
+def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanation:
+    """A window centred on a stored pixel, and moved inwards if it would leave the breast's box."""
+    tissue = trace.tissue
+    size = np.array(tissue.pixels.shape[::-1])
+    side = np.clip(round(width_mm / WORKING_MM), 1, size)
+    centre = tissue.to_working(np.array([x_px, y_px]))
+    corner = np.clip(np.round(centre - (side - 1) / 2), 0, size - side).astype(int)
+    window = np.s_[corner[1] : corner[1] + side[1], corner[0] : corner[0] + side[0]]
+
+    xy = np.mgrid[window][::-1].reshape(2, -1).T
+    xy = np.ascontiguousarray(np.clip(xy, 2, size - 3), np.int32)
+    vectors = pixel_vectors(trace.enhanced, xy, tissue.noise_at(xy))
+    labels = classes(vectors, trace.candidates.prototypes) * tissue.cells.take(tissue.cell_of(xy))
+
+    spots = np.column_stack([trace.spots.xy - corner, trace.spots.probabilities[:, 0]])
+    inside = ((spots[:, :2] >= 0) & (spots[:, :2] < side)).all(axis=1)
+    return Explanation(
+        tissue.pixels[window], trace.enhanced[window], labels.reshape(side[::-1]), spots[inside]
+    )

@@ -1,0 +1,99 @@
+"""Stage 6: propose a cluster wherever probable spots crowd."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from microcalc.compiled import kernel
+from microcalc.detection.classify import Spots
+from microcalc.detection.prepare import WORKING_MM
+from microcalc.models.settings import Grouping
+from microcalc.records import Array
+
+REACH_MM = 7.0
+"""A proposal answers for the spots this near its centre."""
+
+_LEAST_PROBABILITY = 0.01
+
+
+@dataclass(frozen=True)
+class Proposals:
+    spots: Spots
+    """The spots that are not plainly tissue, one to a peak."""
+    centres: Array
+    evidence: Array
+    """Higher is more like a cluster, on a scale that the calibration gives meaning."""
+
+
+def group(spots: Spots, settings: Grouping) -> Proposals:
+    calcification, mimic = spots.probabilities.T
+    spots = spots[_distinct(spots.xy, calcification + mimic)]
+    weights = np.ascontiguousarray(spots.probabilities[:, 0])
+    sigma_px = settings.sigma_mm / WORKING_MM
+    density, centres = _densities(spots.xy, weights, sigma_px)
+    order = np.argsort(-density * (weights > 0.05), kind="stable")
+    order = order[: np.count_nonzero((density >= settings.min_density) & (weights > 0.05))]
+    best = _far_apart(centres, order, REACH_MM / WORKING_MM)
+    return Proposals(spots, centres[best], np.log(density[best]))
+
+
+@kernel
+def rows_between(xy: Array, top: float, bottom: float) -> tuple[int, int]:
+    """The range of spots, which are sorted by row, from `top` down to `bottom`."""
+    return _first_from(xy, top), _first_from(xy, math.floor(bottom) + 1.0)
+
+
+@kernel
+def _first_from(xy: Array, y: float) -> int:
+    low, high = 0, len(xy)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if xy[middle, 1] < y else (low, middle)
+    return low
+
+
+@kernel
+def _distinct(xy: Array, weights: Array) -> Array:
+    """The spots of some weight that no better one touches; a flat peak gives several."""
+    kept, count = np.empty(len(xy), np.int64), 0
+    for i in range(len(xy)):
+        best = weights[i] >= _LEAST_PROBABILITY
+        if best:
+            for j in range(*rows_between(xy, xy[i, 1] - 1.0, xy[i, 1] + 1.0)):
+                if abs(xy[j, 0] - xy[i, 0]) <= 1 and (weights[j], j) > (weights[i], i):
+                    best = False
+        kept[count] = i
+        count += best
+    return kept[:count]
+
+
+@kernel
+def _densities(xy: Array, weights: Array, sigma: float) -> tuple[Array, Array]:
+    """Around each spot, the sum of the weights under a Gaussian, and their centre of mass."""
+    density, centres = np.empty(len(xy)), np.empty((len(xy), 2))
+    reach = 3 * sigma
+    for i in range(len(xy)):
+        total, x, y = 1e-12, 0.0, 0.0
+        for j in range(*rows_between(xy, xy[i, 1] - reach, xy[i, 1] + reach)):
+            dx, dy = xy[j, 0] - xy[i, 0], xy[j, 1] - xy[i, 1]
+            if dx * dx + dy * dy < reach * reach:
+                share = weights[j] * math.exp(-(dx * dx + dy * dy) / (2 * sigma * sigma))
+                total, x, y = total + share, x + share * dx, y + share * dy
+        density[i], centres[i, 0], centres[i, 1] = total, xy[i, 0] + x / total, xy[i, 1] + y / total
+    return density, centres
+
+
+@kernel
+def _far_apart(centres: Array, order: Array, distance: float) -> Array:
+    """Going through `order`, those that are not within `distance` of one already taken."""
+    taken, count = np.empty(len(order), np.int64), 0
+    for i in order:
+        for j in taken[:count]:
+            dx, dy = centres[i, 0] - centres[j, 0], centres[i, 1] - centres[j, 1]
+            if dx * dx + dy * dy < distance * distance:
+                break
+        else:
+            taken[count] = i
+            count += 1
+    return taken[:count]

@@ -1,0 +1,74 @@
+"""How rough the tissue is, place by place: the yardstick for every contrast."""
+
+import cv2
+import numpy as np
+
+from microcalc.compiled import kernel
+from microcalc.detection.breast import NO_TISSUE, quantile
+from microcalc.errors import Refusal
+from microcalc.records import Array
+
+SPANS_PX = (1, 2, 5)
+"""Roughness is measured across these distances: grain, a calcification's size, and texture."""
+
+_LOWEST_SHARE = 0.3
+_SMOOTHING_CELLS = 1.5
+
+
+def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
+    """Each cell's noise, and four numbers that describe its surroundings on any grey scale.
+
+    They are the logarithms of grain and of texture over the noise, that of the noise over the
+    breast's typical noise, and the share of the neighbourhood that is not tissue.
+    """
+    roughness = np.zeros((*cells.shape, len(SPANS_PX)), np.float32)
+    _measure(pixels, roughness)
+    # The median keeps a calcification, or the edge of a clip, from counting as noise.
+    roughness = cv2.medianBlur(roughness, 3)
+    tissue = cells * (roughness[..., 0] > 0)
+    measured = roughness[..., 1][tissue > 0]
+    if 10 * len(measured) <= np.count_nonzero(cells):
+        raise Refusal(NO_TISSUE)
+    typical = quantile(measured, 0.5)
+
+    weight = tissue.astype(np.float32)
+    weighted = cv2.merge([band * weight for band in cv2.split(roughness)] + [weight])
+    *sums, share = cv2.split(
+        cv2.GaussianBlur(weighted, (9, 9), _SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT)
+    )
+    # Where film saturates there is next to no noise, and one grey level would look like a spot.
+    grain, noise, texture = (total / (share + 1e-6) for total in sums)
+    lowest = _LOWEST_SHARE * typical
+    grain, noise, texture = (np.maximum(band, lowest) for band in (grain, noise, texture))
+    ratios = [np.log(grain / noise), np.log(texture / noise), np.log(noise / typical)]
+    return noise, cv2.merge([*ratios, 1 - share])
+
+
+@kernel
+def _measure(pixels: Array, roughness: Array) -> None:
+    """Per cell and span, the mean distance of a pixel from the mean of its four neighbours."""
+    height, width = pixels.shape
+    rows, columns, _ = roughness.shape
+    for band, span in enumerate(SPANS_PX):
+        sums = np.empty(width - 2 * span, np.int32)
+        for row in range(rows):
+            top, bottom = _cell_bounds(row, rows, height, span)
+            sums[:] = 0
+            for y in range(top, bottom):
+                above, below = pixels[y - span, span:], pixels[y + span, span:]
+                left, centre, right = pixels[y], pixels[y, span:], pixels[y, 2 * span :]
+                for x in range(len(sums)):
+                    around = np.int32(above[x] + below[x] + left[x] + right[x])
+                    sums[x] += np.int32(abs(np.int32(4 * centre[x] - around)))
+            for column in range(columns):
+                start, stop = _cell_bounds(column, columns, width, span)
+                total = 0
+                for x in range(start - span, stop - span):
+                    total += sums[np.uint32(x)]
+                roughness[row, column, band] = total / max(4 * (bottom - top) * (stop - start), 1)
+
+
+@kernel
+def _cell_bounds(cell: int, cells: int, length: int, margin: int) -> tuple[int, int]:
+    start, stop = int(cell * length / cells + 0.5), int((cell + 1) * length / cells + 0.5)
+    return max(start, margin), min(stop, length - margin)

@@ -1,0 +1,50 @@
+"""What makes a score mean the same in every model."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from microcalc.errors import MicrocalcError
+from microcalc.models.settings import Section
+from microcalc.records import Array, Kind
+
+_FEWEST_MARKS = 12
+_FITTED_RATE = 1.0
+
+
+class Calibration(Section):
+    """False marks per normal image fall exponentially with the evidence: f = exp(a - b * evidence).
+
+    Two numbers can be had from a few dozen normal images, and keep the score strictly monotone.
+    """
+
+    intercept: float = 0.0
+    slope: float = Field(1.0, gt=0)
+    normal_images: int = 0
+    kinds: tuple[Kind, ...] = ()
+
+    @classmethod
+    def fit(cls, evidence: Array, normal_images: int, kinds: tuple[Kind, ...]) -> Self:
+        """Fit the strongest false marks of normal images that the networks have not learnt from."""
+        count = max(round(_FITTED_RATE * normal_images), _FEWEST_MARKS)
+        strongest = np.sort(evidence)[::-1][:count]
+        if len(np.unique(strongest)) < _FEWEST_MARKS // 2:
+            raise MicrocalcError(
+                f"{normal_images} normal images gave only {len(evidence)} false marks, too few to "
+                "calibrate the scores; add normal images"
+            )
+        ranks = np.arange(len(strongest)) + 0.5
+        # The first few ranks are the noisiest, so they weigh least.
+        fall, start = np.polyfit(np.log(ranks / normal_images), strongest, 1, w=np.sqrt(ranks))
+        return cls(
+            intercept=-start / fall, slope=-1 / fall, normal_images=normal_images, kinds=kinds
+        )
+
+    def score(self, evidence: Array) -> Array:
+        """1 / (1 + f). Far outside the fitted range f changes as a power, so scores never tie."""
+        log_rate = self.intercept - self.slope * evidence.astype(np.float64)
+        excess = np.maximum(np.abs(log_rate) - 5, 0)
+        log_rate -= np.sign(log_rate) * (excess - np.log1p(excess))
+        scores: Array = 1 / (1 + np.exp(log_rate))
+        return scores

@@ -1,0 +1,42 @@
+"""What a model fixes about each stage of the detector, apart from its weights."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Section(BaseModel):
+    """Frozen settings that refuse a misspelt name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Enhancement(Section):
+    coding: Literal["thermometer", "binary"] = "thermometer"
+    footprint_px: int = Field(7, ge=2, le=51)
+
+
+class Segmentation(Section):
+    method: Literal["kmeans", "som"] = "kmeans"
+    grid: tuple[int, int] = (2, 3)
+    """The map's rows and columns. Their product is the number of classes, for k-means too."""
+    bright_classes: int = Field(2, ge=1)
+    """How many of the brightest classes give candidates."""
+
+
+class Classification(Section):
+    features: Literal["patch", "window"] = "patch"
+
+
+class Grouping(Section):
+    sigma_mm: float = Field(2.5, gt=0, le=10)
+    """The width of the Gaussian under which the spots' probabilities are summed."""
+    min_density: float = Field(0.3, gt=0)
+    """The least such sum that makes a proposal."""
+
+
+class Stages(Section):
+    enhancement: Enhancement = Enhancement()
+    segmentation: Segmentation = Segmentation()
+    classification: Classification = Classification()
+    grouping: Grouping = Grouping()
