@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from microcalc import __version__
+from microcalc.cli.inspect import inspect
 from microcalc.cli.review import review
 from microcalc.errors import MicrocalcError
 
@@ -43,3 +44,4 @@ def _add(name: str, command: Callable[..., None]) -> None:
 
 
 _add("review", review)
+_add("inspect", inspect)
