@@ -59,7 +59,7 @@ def decode(stream: bytes, *, signed: bool = False, colours: str | None = None) -
 def _read_frame(file: BinaryIO) -> _Frame:
     """Walk the segments before the first scan, passing over any thumbnail inside them."""
     file.seek(2)
-    frames = []
+    frames: list[tuple[int, ...]] = []
     while True:
         escape, marker, length = struct.unpack(">BBH", read_exactly(file, 4))
         if escape != 0xFF or marker == 0xFF:  # Fill bytes may stand between segments.

@@ -26,8 +26,7 @@ class Encoding:
     padding: tuple[float, float] | None = None
     """The lowest and highest of the samples that are no part of the image."""
     unexposed: float | None = None
-    """Set if samples are linear in exposure: the sample that stands for none, if they rise with it.
-    """
+    """Set if samples are linear in exposure: the one for none, unless that is the highest."""
 
 
 def to_levels(samples: Array, encoding: Encoding) -> Array:
@@ -41,8 +40,8 @@ def to_levels(samples: Array, encoding: Encoding) -> Array:
         # Flipping the sign bit shifts signed samples up; flipping every bit inverts them.
         if flip := shift ^ (top * encoding.inverted):
             levels ^= flip
-        if top < np.iinfo(levels.dtype).max:
-            levels &= top  # The spare bits may hold an overlay.
+        if signed:
+            levels &= top
     else:
         levels = samples.astype(np.float32)
         top, shift = levels.max(), 0
@@ -81,7 +80,7 @@ def _attenuation(levels: Array, unexposed: float) -> Array:
     if not whole:
         return attenuation
     table: Array = np.rint(attenuation * _LEVELS_PER_E_FOLD).clip(max=65535).astype(np.uint16)
-    return table[levels]  # type: ignore[no-any-return]
+    return table[levels]
 
 
 def _fill_unexposed(levels: Array, unexposed: float) -> None:

@@ -1,5 +1,6 @@
 """From any source to a mammogram, or to the first cause for refusing it."""
 
+import errno
 import logging
 import warnings
 from collections.abc import Iterator
@@ -14,15 +15,13 @@ from microcalc.errors import Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
 from microcalc.readers.formats import open_file, open_image
 from microcalc.readers.levels import to_levels
-from microcalc.readers.stored import TRUNCATED, StoredImage
+from microcalc.readers.stored import DAMAGED, TRUNCATED, StoredImage
 from microcalc.records import Acquisition, Mammogram
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 GivenSpacing = float | tuple[float, float] | None
-
-_DAMAGED = "the file is damaged or truncated; copy or download it again"
 
 # The libraries' complaints about a file quote its values, which may be a patient's.
 _reading = ContextVar("reading", default=False)
@@ -58,7 +57,7 @@ def read(
             raise Refusal(header.refusal)
         samples, encoding = image.decode()
         if samples.shape[:2] != header.shape:
-            raise Refusal(_DAMAGED)
+            raise Refusal(DAMAGED)
     pixels = to_levels(samples, replace(encoding, inverted=encoding.inverted != invert))
     y_mm, x_mm = header.spacing
     return Mammogram(pixels, y_mm if y_mm == x_mm else header.spacing, header.acquisition)
@@ -136,8 +135,9 @@ def _refusing() -> Iterator[None]:
     except (Refusal, MemoryError, ImportError):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.filename:
+        # A damaged offset makes an invalid seek, which is no fault of the disk.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise Refusal(f"cannot be opened: {error.strerror}") from error
-        raise Refusal(_DAMAGED) from error
+        raise Refusal(DAMAGED) from error
     finally:
         _reading.reset(token)

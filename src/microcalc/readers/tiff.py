@@ -28,7 +28,9 @@ class Image(StoredImage):
     def check_content(self) -> None:
         page = self._page
         planes = 2 if page.photometric in _GREY else 4  # The last may be alpha.
-        if len(self._pages) > 1 or page.imagedepth > 1 or page.samplesperpixel > planes:
+        # ImageJ may describe a whole stack on its first page.
+        frames = (self._tiff.imagej_metadata or {}).get("images", len(self._pages))
+        if frames > 1 or page.imagedepth > 1 or page.samplesperpixel > planes:
             raise Refusal(MULTI_FRAME)
         # JPEG's YCbCr is decoded to RGB.
         if page.photometric not in _GREY + _COLOUR and not page.is_jfif:

@@ -43,6 +43,7 @@ _OTHER_PARTS = re.compile(
 _SYNTHETIC = re.compile(r"GENERATED_2D|\b(C-VIEW|S-VIEW|V-PREVIEW|(INTELLIGENT|INSIGHT)[ _]2D)")
 _STEREOTACTIC = re.compile(r"STEREO|PREFIRE|POSTFIRE|POSTBIOPSY|POSTMARKER")
 _TOMOSYNTHESIS = re.compile(r"TOMOSYNTHESIS|TOMO_PROJ")
+_SUBTRACTED = re.compile(r"SUBTRACTION|RECOMBINED")
 
 
 def describe(header: Dataset) -> Acquisition:
@@ -80,6 +81,8 @@ def check_is_mammogram(header: Dataset) -> None:
         raise Refusal(f"a radiograph of another body part ({part.lower()}), not a mammogram")
     if modality in _RADIOGRAPHS and not _shows_breast(header):
         raise Refusal("a radiograph whose body part is not given as the breast, so not a mammogram")
+    if _SUBTRACTED.search(text(header, "ImageType")):
+        raise Refusal("a subtraction image, which hides calcifications; use the low-energy image")
 
 
 def _shows_breast(header: Dataset) -> bool:

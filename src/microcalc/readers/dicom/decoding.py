@@ -10,7 +10,7 @@ from itertools import islice
 import imagecodecs
 import numpy as np
 from pydicom import Dataset, uid
-from pydicom.pixels import apply_color_lut, convert_color_space
+from pydicom.pixels.processing import apply_color_lut, convert_color_space
 
 from microcalc.errors import Refusal
 from microcalc.readers import jpeg

@@ -4,8 +4,8 @@ from io import SEEK_END
 from typing import BinaryIO
 
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.pixels import apply_modality_lut
+from pydicom import Dataset
+from pydicom.pixels.processing import apply_modality_lut
 
 from microcalc.errors import Refusal
 from microcalc.geometry import Spacing
@@ -13,7 +13,7 @@ from microcalc.readers.dicom import acquisition, decoding
 from microcalc.readers.dicom.parsing import split_dataset, split_file, text, value
 from microcalc.readers.dicom.spacing import header_spacing
 from microcalc.readers.levels import Encoding
-from microcalc.readers.stored import StoredImage
+from microcalc.readers.stored import DAMAGED, StoredImage
 from microcalc.records import Array
 
 
@@ -33,9 +33,11 @@ class Image(StoredImage):
             self.shape = (int(rows), int(columns))
 
     def check_content(self) -> None:
+        # The study comes late enough in a header for what it shows to be known.
+        if self.acquisition.study_uid or not self._damage:
+            acquisition.check_is_mammogram(self._header)
         if self._damage:
-            raise ValueError("unreadable header") from self._damage
-        acquisition.check_is_mammogram(self._header)
+            raise Refusal(DAMAGED) from self._damage
         if not self._pixels:
             raise Refusal("no pixel data: the file is only a header, or is truncated")
         if self._pixels.syntax not in decoding.SYNTAXES:
@@ -58,10 +60,21 @@ class Image(StoredImage):
         samples = decoding.decode(self._header, self._pixels)
         if samples.ndim == 3:
             return samples, Encoding()
-        bits = min(self._header.get("BitsStored") or 64, 8 * samples.itemsize)
-        if self._pixels.syntax in uid.JPEG2000TransferSyntaxes and samples.dtype.kind == "u":
-            bits = max(bits, int(samples.max()).bit_length())  # PS3.5 8.2.4: the stream rules.
-        return samples, _encoding(self._header, bits)
+        return samples, _encoding(self._header, _clear_spare_bits(self._header, samples))
+
+
+def _clear_spare_bits(header: Dataset, samples: Array) -> int:
+    """Take out any overlay in the bits above the image's, and give the number of bits in use."""
+    stated = max(header.get("BitsStored") or 64, (header.get("HighBit") or 0) + 1)
+    bits = int(min(stated, 8 * samples.itemsize))
+    top = 2**bits - 1
+    if samples.dtype.kind == "u" and samples.max() > top:
+        # Bits Stored may just be too low. Then clearing would wrap bright spots round to black.
+        rows = samples[samples.max(axis=1) > top][:256].astype(int)
+        if np.abs(np.diff(rows)).sum() < np.abs(np.diff(rows & top)).sum():
+            return int(samples.max()).bit_length()
+        samples &= top
+    return bits
 
 
 def _encoding(header: Dataset, bits: int) -> Encoding:
@@ -72,18 +85,18 @@ def _encoding(header: Dataset, bits: int) -> Encoding:
         first, last = apply_modality_lut(np.array([-(2**16), 2**16]), header)
         slope, intercept = (1 if last >= first else -1), 0
     # Files say this in either of two ways, and mostly in both, which still means once.
-    inverted = (
+    shown_inverted = (
         header.PhotometricInterpretation == "MONOCHROME1"
         or text(header, "PresentationLUTShape") == "INVERSE"
     )
-    linear = False
-    # Processed images carry these attributes too, but there they no longer describe the pixels.
+    inverted, unexposed = shown_inverted != (slope < 0), None
+    # Processed images have a relationship to intensity too, but it no longer fits their pixels.
     if acquisition.is_raw(header):
-        linear = text(header, "PixelIntensityRelationship") != "LOG"
-        sign = value(header, "PixelIntensityRelationshipSign")
-        inverted = sign > 0 if sign else linear or inverted
-    unexposed = -intercept / slope if linear else None
-    return Encoding(bits, inverted != (slope < 0), _padding(header), unexposed)
+        if text(header, "PixelIntensityRelationship") != "LOG":
+            inverted, unexposed = slope > 0, -intercept / slope
+        if sign := value(header, "PixelIntensityRelationshipSign"):
+            inverted = sign > 0
+    return Encoding(bits, inverted, _padding(header), unexposed)
 
 
 def _padding(header: Dataset) -> tuple[float, float] | None:

@@ -8,13 +8,14 @@ from gzip import GzipFile
 from io import SEEK_CUR, BytesIO
 from typing import Any, BinaryIO, cast
 
-from pydicom import Dataset, uid
+from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.filereader import data_element_generator
 from pydicom.tag import BaseTag
 
 from microcalc.readers.stored import read_exactly
 
 _PIXEL_TAGS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
+_FRAGMENT = b"\xfe\xff\0\xe0"
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\0"
@@ -35,7 +36,9 @@ class PixelData:
         """Move to each fragment in turn and give its length. The first is a table of offsets."""
         position = self.stream.seek(self.start)
         while (item := read_exactly(self.stream, 8)) != _END_OF_FRAGMENTS:
-            (length,) = struct.unpack("<4xI", item)
+            tag, length = struct.unpack("<4sI", item)
+            if tag != _FRAGMENT:
+                raise ValueError("not a fragment")
             yield length
             position = self.stream.seek(position + 8 + length)
 
@@ -67,6 +70,8 @@ def split_file(file: BinaryIO, header: Dataset) -> PixelData | None:
     if not syntax:
         big = _peek(file).startswith(b"\0\x08")
         syntax = uid.ExplicitVRBigEndian if big else uid.ExplicitVRLittleEndian
+    header.file_meta = FileMetaDataset()
+    header.file_meta.TransferSyntaxUID = syntax
     little = syntax != uid.ExplicitVRBigEndian
     tag, vr, length = _read_elements(file, header, before=min(_PIXEL_TAGS), little=little)
     if tag not in _PIXEL_TAGS or length == 0:
@@ -89,6 +94,8 @@ def _read_elements(
     # The transfer syntax is sometimes wrong about this, and the first element never is.
     implicit = not _peek(file)[4:].isalpha()
     for element in data_element_generator(file, implicit, little, reached, defer_size=2**20):
+        if isinstance(element.value, bytes) and len(element.value) < last[2] < _UNDEFINED_LENGTH:
+            raise EOFError
         if not element.tag.is_private:
             into[element.tag] = element
     return last
@@ -101,7 +108,7 @@ def _peek(file: BinaryIO) -> bytes:
 
 
 def value(header: Dataset, keyword: str) -> Any:
-    """An attribute's value, also where a one-frame enhanced object keeps it in a functional group."""
+    """An attribute's value, also where an enhanced object keeps it in a functional group."""
     if keyword in header:
         return header[keyword].value
     for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
