@@ -39,6 +39,9 @@ def first_window(pixels: Array) -> tuple[float, float]:
     # Background, padding and labels are flat, at whatever level; tissue never is.
     textured = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     tissue = sample[cv2.erode(textured.view(np.uint8), np.ones((5, 5), np.uint8)) > 0]
-    low, high = np.percentile(tissue if tissue.size else sample, (2, 99.8)).tolist()
+    tissue = tissue if tissue.size else sample
+    darkest, high = np.percentile(tissue, (1, 99.8)).tolist()
+    # Noisy air is not flat, but it crowds at the dark end.
+    low = float(np.percentile(tissue[tissue >= darkest + 0.08 * (high - darkest)], 10))
     width = high - low or 1.0
-    return low, low + 1.15 * width
+    return max(low - 0.25 * width, darkest), high + 0.15 * width

@@ -75,6 +75,5 @@ def _stretched(values: Array) -> Array:
 
 
 def _png(picture: Array) -> str:
-    return (
-        f"data:image/png;base64,{base64.b64encode(cv2.imencode('.png', picture)[1].data).decode()}"
-    )
+    png = cv2.imencode(".png", picture)[1].tobytes()
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

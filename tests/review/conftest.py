@@ -1,0 +1,110 @@
+"""Results folders with known marks, the real server, and a real browser."""
+
+import math
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from microcalc.records import Calcification, Cluster, Findings
+from microcalc.results import Input, Outcome, Record, Run
+
+
+@pytest.fixture(autouse=True)
+def decisions(tmp_path, monkeypatch):
+    """No test touches the user's own decisions."""
+    path = tmp_path / "kept" / "decisions.sqlite"
+    monkeypatch.setenv("MICROCALC_DECISIONS", str(path))
+    return path
+
+
+@pytest.fixture(scope="session")
+def proposal():
+    """Makes a cluster of five spots within 20 pixels of its centre."""
+
+    def make(x_px, y_px, score):
+        def ring(radius_px, n):
+            turns = (2 * math.pi * i / n for i in range(n))
+            return [(x_px + radius_px * math.cos(t), y_px + radius_px * math.sin(t)) for t in turns]
+
+        spots = tuple(Calcification(x, y, 0.9, 0.4, 5.0) for x, y in ring(20, 5))
+        return Cluster(x_px, y_px, score, 4.0, "grouped", tuple(ring(40, 12)), spots)
+
+    return make
+
+
+@pytest.fixture
+def scan(tmp_path):
+    """Writes a 16-bit image: these pixels, or noise from this seed."""
+
+    def write(name, pixels):
+        if isinstance(pixels, int):
+            pixels = np.random.default_rng(pixels).integers(20_000, 30_000, (701, 603))
+        path = tmp_path / "images" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cv2.imencode(".png", pixels.astype(np.uint16))[1].tobytes())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def results(tmp_path):
+    """Records files at 0.1 mm, each with its proposals or with a status and a reason."""
+
+    def record(outcomes, name="results", **model):
+        with Record.create(tmp_path / name, Run(tmp_path / "images", name, **model)) as made:
+            for path, outcome in outcomes.items():
+                source = Input(path, 0.1, patient=path.name)
+                if isinstance(outcome, list):
+                    made.add(Outcome.analysed(source, source.read(), Findings(tuple(outcome))))
+                else:
+                    made.add(Outcome(source, *outcome))
+        return tmp_path / name
+
+    return record
+
+
+@pytest.fixture
+def serve():
+    """Starts `microcalc review`, and gives its link and a way to kill it."""
+    servers = []
+
+    def start(folder, *options):
+        words = [Path(sys.executable).with_name("microcalc"), "review", folder, *options]
+        server = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+        servers.append(server)
+        link = server.stdout.readline().strip()
+        return SimpleNamespace(link=link, kill=lambda: (server.kill(), server.wait()))
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.communicate()
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
+@pytest.fixture
+def page(browser, request):
+    """Fails the test if a script crashes, or if anything is asked of another host."""
+    scale = getattr(request, "param", 1)
+    page = browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=scale)
+    faults, asked = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: asked.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+    assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in asked)

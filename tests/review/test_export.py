@@ -1,0 +1,80 @@
+import shutil
+
+import pytest
+
+from microcalc.datasets import read_truth
+from microcalc.errors import MicrocalcError
+from microcalc.readers import read
+from microcalc.records import Circle
+from microcalc.review import Store, export_truth
+from microcalc.review.decisions import Decision, Review
+
+PLACE = Circle(12.25, 40.5, 30)
+
+
+def decide(path, *verdicts, complete=False):
+    decisions = tuple(Decision(verdict, PLACE) for verdict in verdicts)
+    Store().change(read(path, 0.1).pixel_hash, lambda _: Review(decisions, complete))
+
+
+def test_only_a_fully_reviewed_image_is_normal(scan, results, tmp_path):
+    paths = [scan(f"={n}; é.png", n) for n in range(6)]
+    decide(paths[0], complete=True)
+    decide(paths[1], "rejected", complete=True)
+    decide(paths[2], "rejected")
+    decide(paths[3], "added")
+    decide(paths[4])
+    table = tmp_path / "images" / "truth.csv"
+    export_truth(results({path: [] for path in paths}), table)
+    cases = read_truth(table)
+    assert [case.image for case in cases] == paths[:4]
+    assert [(c.kind, c.clusters, c.rejected, c.extras["reviewed"]) for c in cases] == [
+        ("normal", (), (), "fully"),
+        ("normal", (), (PLACE,), "fully"),
+        ("partial", (), (PLACE,), "partly"),
+        ("cluster", (PLACE,), (), "partly"),
+    ]
+    assert {case.spacing_mm for case in cases} == {0.1}
+    assert len({case.patient for case in cases}) == 4
+
+
+def test_decisions_outlast_the_folder_but_not_the_pixels(scan, results, tmp_path):
+    kept, replaced = scan("kept.png", 1), scan("replaced.png", 2)
+    for path in kept, replaced:
+        decide(path, "accepted")
+    shutil.rmtree(results({kept: [], replaced: []}))
+    folder = results({kept: [], scan("replaced.png", 3): []})
+    assert [case.image for case in export_truth(folder, tmp_path / "t.csv").cases] == [kept]
+
+
+def test_a_changed_or_missing_file_is_named_and_left_out(scan, results, command, tmp_path):
+    paths = [scan(name, n) for n, name in enumerate(["kept.png", "changed.png", "gone.png"])]
+    for path in paths:
+        decide(path, "accepted")
+    folder, table = results({path: [] for path in paths}), tmp_path / "truth.csv"
+    scan("changed.png", read(paths[1], 0.1).pixels[:, ::-1])
+    paths[2].unlink()
+    exported = command("review", folder, "--export", table)
+    assert exported.returncode == 1
+    assert "changed.png has changed" in exported.stderr
+    assert "gone.png can no longer be read" in exported.stderr
+
+    paths[0].unlink()
+    with pytest.raises(MicrocalcError, match="no reviewed image can be exported"):
+        export_truth(folder, table)
+    assert [case.image for case in read_truth(table)] == paths[:1]
+
+
+def test_only_an_earlier_export_is_replaced(scan, results, tmp_path):
+    path, table = scan("a.png", 1), tmp_path / "truth.csv"
+    folder = results({path: []})
+    with pytest.raises(MicrocalcError, match="no decision on any image"):
+        export_truth(folder, table)
+    for verdict, kind in ("rejected", "partial"), ("accepted", "cluster"):
+        decide(path, verdict)
+        export_truth(folder, table)
+        assert read_truth(table)[0].kind == kind
+    table.write_text("image,kind\nmine.png,normal\n")
+    with pytest.raises(MicrocalcError, match="not an earlier export"):
+        export_truth(folder, table)
+    assert "mine.png" in table.read_text()
