@@ -7,11 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from microcalc.datasets import read_inputs
 from microcalc.errors import MicrocalcError
+from microcalc.readers import find_images, read
 from microcalc.records import Mammogram
 
 RECORD_NAME = "results.sqlite"
 EXPORTED_FOLDERS = ("overlays", "dicom")
+EXPORTED_TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "exams.csv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +37,6 @@ class Input:
         }
 
     def read(self) -> Mammogram:
-        from microcalc.readers import read
-
         return read(self.path, **self.options)
 
 
@@ -77,8 +78,6 @@ def gather(
 
 
 def _images_in(folder: Path) -> Iterator[Path]:
-    from microcalc.readers import find_images
-
     @cache
     def is_export(inner: Path) -> bool:
         # Overlays and DICOM results, of this run or an earlier one, are not mammograms.
@@ -89,11 +88,8 @@ def _images_in(folder: Path) -> Iterator[Path]:
 
 
 def _rows_of(table: Path, spacing_mm: float | None, invert: bool) -> Iterator[Input]:
-    from microcalc.datasets import read_inputs
-
     for row in read_inputs(table):
-        path = Path(os.path.normpath(row.image))
-        yield Input(path, spacing_mm, row.spacing_mm, invert, row.patient)
+        yield Input(row.image, spacing_mm, row.spacing_mm, invert, row.patient)
 
 
 def _merge(first: Input, second: Input) -> Input:

@@ -1,20 +1,21 @@
 """The SQLite file that holds every proposal of a run. One process writes it; any may read."""
 
-import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
-from microcalc.records import Acquisition, Findings, Status
+from microcalc.records import Acquisition, Cluster, Findings, Status
 from microcalc.results import schema
-from microcalc.results.entries import Entry, Mark, Outcome, Run
-from microcalc.results.inputs import RECORD_NAME, Input, name_of
+from microcalc.results.entries import Entry, Mark, Run
+from microcalc.results.inputs import RECORD_NAME, Input
+
+if TYPE_CHECKING:
+    from microcalc.results.writer import Writer
 
 _ORDERS = {"name": "image", "score": "score DESC NULLS FIRST, image"}
 _FILTER = """(:status IS NULL OR status = :status) AND instr(lower(image), lower(:text))
@@ -32,8 +33,7 @@ class Record:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > schema.FORMAT_VERSION:
             raise MicrocalcError(f"{folder} was made by a newer microcalc; upgrade to open it")
-        settings, self._salt = connection.execute("SELECT settings, salt FROM run").fetchone()
-        self.run = schema.unpack_run(settings)
+        self.run = schema.unpack_run(*connection.execute("SELECT settings FROM run").fetchone())
         self._numbered: tuple[Any, dict[bytes, str]] = None, {}
 
     @classmethod
@@ -41,36 +41,16 @@ class Record:
         path = Path(folder).absolute() / RECORD_NAME
         if not path.is_file():
             raise MicrocalcError(f"{folder} is not a results folder: it has no {RECORD_NAME}")
-        with _explained(path):
+        with explained(path):
             uri = f"{path.as_uri()}?mode=ro"
             return cls(path.parent, sqlite3.connect(uri, uri=True, check_same_thread=False))
 
-    @classmethod
-    @contextmanager
-    def create(cls, folder: Path | str, run: Run) -> Iterator[Self]:
-        """Start a record, or go on with one made by the same model and settings."""
-        from filelock import FileLock, Timeout
+    @staticmethod
+    def create(folder: Path | str, run: Run) -> AbstractContextManager["Writer"]:
+        """Start a record, or go on with one that the same model and settings made."""
+        from microcalc.results.writer import writing
 
-        path = Path(folder).absolute() / RECORD_NAME
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(path.with_name(".lock"), blocking=False))
-            except Timeout:
-                raise MicrocalcError(f"another run is writing to {folder}") from None
-            stack.enter_context(_explained(path))
-            db = stack.enter_context(closing(sqlite3.connect(path)))
-            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                with db:
-                    db.executescript(f"BEGIN; {schema.SCHEMA}")
-                    db.execute("INSERT INTO run VALUES (?, randomblob(16))", [schema.pack_run(run)])
-            record = cls(path.parent, db)
-            # With a write-ahead log a transaction is cheap, and readers do not block it.
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            yield record
-            # Without one the record is a single file, which opens on read-only storage too.
-            with suppress(sqlite3.OperationalError):
-                db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        return writing(Path(folder), run)
 
     def close(self) -> None:
         self._db.close()
@@ -80,37 +60,6 @@ class Record:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def add(self, outcome: Outcome, stamp: str = "") -> None:
-        """Save one image in one transaction, in place of whatever was known about its file."""
-        try:
-            proposals = schema.pack_findings(outcome.findings or Findings(()))
-        except FloatingPointError as error:
-            return self.add(replace(outcome, status="failed", reason=str(error), findings=None))
-        source, about = outcome.input, outcome.acquisition
-        path = os.fsencode(source.path.absolute())
-        row = (
-            *(path, name_of(source.path.absolute(), self.run.root), path),
-            *(source.spacing_mm, source.override_spacing_mm, source.invert),
-            *(outcome.status, outcome.reason),
-            *(about.kind, about.raw, about.side, about.view, about.vendor, about.spacing_source),
-            *(outcome.shape or (None, None)),
-            *(outcome.spacing or (None, None)),
-            outcome.pixel_hash,
-            self._digest("patient", source.patient or about.patient_id),
-            self._digest("exam", about.study_uid),
-            outcome.findings and float(outcome.findings.score),
-            stamp,
-        )
-        with self._db as db:
-            key = db.execute(
-                "REPLACE INTO images VALUES ((SELECT id FROM images WHERE path = ?)"
-                + ", ?" * (len(row) - 1)
-                + ")",
-                row,
-            ).lastrowid
-            db.execute("DELETE FROM proposals WHERE image_id = ?", [key])
-            db.executemany(f"INSERT INTO proposals VALUES ({key}{', ?' * 8})", proposals)
 
     def entries(
         self,
@@ -162,6 +111,13 @@ class Record:
             FROM images JOIN proposals ON id = image_id ORDER BY image, cluster"""
         return list(map(Mark._make, self._db.execute(query)))
 
+    def clusters(self, min_score: float | None = None) -> Iterator[tuple[str, int, Cluster]]:
+        """Each image's name with each of its clusters and its number, in the order of `marks`."""
+        query = """SELECT image, proposals.* FROM images CROSS JOIN proposals ON id = image_id
+            WHERE proposals.score >= ? ORDER BY image, cluster"""
+        for row in self._db.execute(query, [self._threshold(min_score)]):
+            yield row[0], row[2], schema.unpack_cluster(row[3:])
+
     def _threshold(self, min_score: float | None) -> float:
         return self.run.min_score if min_score is None else min_score
 
@@ -190,12 +146,6 @@ class Record:
                 clusters if status == "analysed" else None,
             )
 
-    def _digest(self, kind: str, identifier: str) -> bytes | None:
-        text = f"{kind} {identifier}".encode(errors="backslashreplace")
-        return (
-            hashlib.blake2b(text, digest_size=16, key=self._salt).digest() if identifier else None
-        )
-
     def _keys(self) -> dict[bytes, str]:
         """Patients and exams, numbered as they appear among the sorted images.
 
@@ -215,7 +165,8 @@ class Record:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """SQLite's errors, such as a full disk or a damaged file, name no file."""
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -2,16 +2,16 @@
 
 import json
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from microcalc.records import Calcification, Cluster, Findings
-from microcalc.results.entries import Run
+from microcalc.records import Calcification, Cluster
+from microcalc.results.entries import Outcome, Run
 
 FORMAT_VERSION = 1
 
@@ -29,7 +29,7 @@ CREATE TABLE images (
     pixel_hash TEXT,
     patient BLOB, exam BLOB,     -- salted digests
     score REAL,
-    stamp TEXT NOT NULL          -- changes when the file, or how it is read, changes
+    stamp TEXT NOT NULL          -- the file's size and times; empty if it is to be tried again
 );
 CREATE INDEX images_by_name ON images (image);
 CREATE TABLE proposals (
@@ -40,6 +40,11 @@ CREATE TABLE proposals (
     calcifications BLOB NOT NULL,  -- little-endian doubles: x, y, score, size_mm, contrast
     PRIMARY KEY (image_id, cluster)
 );
+CREATE TABLE files (               -- overlays and DICOM results
+    image_id INTEGER REFERENCES images,  -- NULL once the file is out of date
+    kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL
+);
+CREATE INDEX files_by_image ON files (image_id);
 """
 
 _spot_values = attrgetter("x_px", "y_px", "score", "size_mm", "contrast")
@@ -55,18 +60,29 @@ def unpack_run(text: str) -> Run:
     return Run(**fields | {name: kind(fields[name]) for name, kind in types.items()})
 
 
-def pack_findings(findings: Findings) -> list[tuple[Any, ...]]:
-    """The rows of `proposals`, from `cluster` on. Raises FloatingPointError at a NaN."""
-    rows = []
-    for number, cluster in enumerate(findings.proposals, 1):
+class Packed(NamedTuple):
+    """An outcome with its findings as rows of `proposals`, which cross processes cheaply."""
+
+    outcome: Outcome
+    score: float | None = None
+    proposals: tuple[tuple[Any, ...], ...] = ()
+
+
+def pack(outcome: Outcome) -> Packed:
+    """Findings that hold a NaN make the image `failed`."""
+    if outcome.findings is None:
+        return Packed(outcome)
+    bare, rows = replace(outcome, findings=None), []
+    for number, cluster in enumerate(outcome.findings.proposals, 1):
         head = [*map(float, (cluster.x_px, cluster.y_px, cluster.score, cluster.size_mm))]
         outline = [*chain.from_iterable(cluster.outline)]
         spots = [*chain.from_iterable(map(_spot_values, cluster.calcifications))]
         if not math.isfinite(sum(head) + sum(outline) + sum(spots)):
-            raise FloatingPointError("the detector gave a value that is NaN or infinite")
+            reason = "the detector gave a value that is NaN or infinite"
+            return Packed(replace(bare, status="failed", reason=reason))
         blobs = (np.array(values, "<f8").tobytes() for values in (outline, spots))
         rows.append((number, *head, cluster.extent, *blobs))
-    return rows
+    return Packed(bare, float(outcome.findings.score), tuple(rows))
 
 
 def unpack_cluster(row: tuple[Any, ...]) -> Cluster:
