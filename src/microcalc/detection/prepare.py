@@ -32,6 +32,11 @@ class Tissue:
     noise: Array
     surroundings: Array
 
+    @property
+    def typical_noise(self) -> float:
+        """In the stored image's grey levels."""
+        return float(np.median(self.noise[self.cells > 0])) / self.gain
+
     def to_stored(self, xy: Array) -> Array:
         """Rows of (x, y) in working pixels, as pixels of the stored image."""
         stored: Array = (xy + 0.5) * self.step_px + self.corner_px - 0.5

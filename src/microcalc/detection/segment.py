@@ -101,7 +101,8 @@ def _peaks(enhanced: Array, floors: Array) -> Array:
     flags = np.zeros(inner // 8 * 8 + 8, np.uint8)
     words = flags.view(np.uint64)
     for y in range(REACH_PX, height - REACH_PX):
-        if (row := int((y + 0.5) * floors.shape[0] / height)) != floor_row:
+        row = int((y + 0.5) * floors.shape[0] / height)
+        if row != floor_row:
             floor_row = row
             for x in range(inner):
                 floor[x] = min(floors[row, int((x + REACH_PX + 0.5) * floors.shape[1] / width)], 65535)
@@ -109,7 +110,8 @@ def _peaks(enhanced: Array, floors: Array) -> Array:
         b = enhanced[y, REACH_PX - 1 :]
         c = enhanced[y + 1, REACH_PX - 1 :]
         for x in range(inner):
-            around = max(a[x], a[x + 1], a[x + 2], b[x], b[x + 2], c[x], c[x + 1], c[x + 2])
+            above, below = max(a[x], a[x + 1], a[x + 2]), max(c[x], c[x + 1], c[x + 2])
+            around = max(max(above, below), max(b[x], b[x + 2]))
             flags[x] = (b[x + 1] >= around) & (b[x + 1] > floor[x])
         # Peaks are rare, so look for them eight at a time.
         for word in range(len(words)):

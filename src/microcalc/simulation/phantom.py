@@ -28,7 +28,7 @@ def phantom(
         count = rng.integers(9, 15)
         radii, angles = 3.5 * np.sqrt(rng.uniform(0, 1, count)), rng.uniform(0, 2 * np.pi, count)
         xy_mm = site_mm + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-        sigmas, heights = rng.uniform(0.07, 0.15, (2, count)), rng.uniform(110, 200, count)
+        sigmas, heights = rng.uniform(0.07, 0.15, (2, count)), rng.uniform(190, 320, count)
         blur_mm = float(np.hypot(0.4 * spacing_mm, 0.04))
         draw(pixels, lobes(xy_mm, *sigmas, angles, heights), spacing_mm, spacing_mm, blur_mm)
         circles.append(Circle(*(site_mm / spacing_mm).tolist(), 4 / spacing_mm))
@@ -42,9 +42,9 @@ def _breast(rng: Generator) -> Array:
     radius = np.hypot((y - _HEIGHT_MM / 2) / _SEMI_AXES_MM[0], x / _SEMI_AXES_MM[1])
     thickness = np.clip(1 - radius**8, 0, 1) ** 0.5
     gland = np.exp(-(((y - _HEIGHT_MM / 2) / 45) ** 2) - ((x - 58) / 32) ** 2)
-    dense = 1 / (1 + np.exp(-1.6 * _texture(y.shape, rng) - 5 * gland + 2.5))
+    dense = 1 / (1 + np.exp(-1.1 * _texture(y.shape, rng) - 5 * gland + 2.5))
     strands = np.exp(-((_texture(y.shape, rng, 1.9) / 0.12) ** 2))
-    tissue = 1500 + 700 * dense + 70 * _texture(y.shape, rng) + 45 * strands
+    tissue = 1500 + 520 * dense + 45 * _texture(y.shape, rng) + 40 * strands
     breast: Array = (thickness * tissue).astype(np.float32)
     return breast
 

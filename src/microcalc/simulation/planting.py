@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from microcalc.detection.prepare import WORKING_MM, Tissue, prepare
+from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models.settings import Section
 from microcalc.records import Array, Circle, Mammogram
 from microcalc.simulation import shapes
@@ -44,10 +44,10 @@ class Planted:
 
 
 def plant(
-    image: Mammogram, rng: Generator, settings: Planting | None = None
+    tissue: Tissue, rng: Generator, settings: Planting | None = None
 ) -> tuple[Mammogram, Sequence[Planted]]:
     """A copy of the image, in floats, with clusters and their look-alikes added to its tissue."""
-    settings, tissue = settings or Planting(), prepare(image)
+    settings, image = settings or Planting(), tissue.image
     wanted = [("cluster", shapes.cluster)] * settings.clusters
     wanted += [("strays", shapes.strays)] * settings.strays
     pixels, (y_mm, x_mm), planted = image.pixels.astype(np.float32), image.spacing, []

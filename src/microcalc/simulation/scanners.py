@@ -6,33 +6,39 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from microcalc.detection.prepare import Tissue
+from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.detection.refine import has_detail
 from microcalc.records import Array, Mammogram
 
 _VIEW_PX = 900
 
 
-def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
-    """A piece of film, shrunk and given the pixels and quantum noise of a digital detector.
+def as_film(tissue: Tissue, rng: Generator) -> Mammogram:
+    """The breast at the working pixel size, at times a little shrunk or enlarged."""
+    pixels = tissue.pixels.astype(np.float32)
+    if rng.random() < 0.3:
+        zoom = rng.uniform(0.75, 1.15)
+        pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    return Mammogram(pixels, WORKING_MM)
 
-    Tissue looks much the same at every scale, so shrinking it supplies the fine structure that a
-    detector resolves and that film at 0.2 mm lacks.
+
+def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
+    """A piece of the breast with a digital detector's fine pixels: its own, or simulated ones.
+
+    Tissue looks much the same at every scale, so shrinking film supplies the fine structure that a
+    detector resolves. Quantum noise goes on top.
     """
+    centre = (rng.choice(np.argwhere(tissue.cells)) + 0.5) / tissue.cells.shape
+    if has_detail(tissue):
+        x, y = tissue.to_stored((centre * tissue.pixels.shape)[::-1])
+        return replace(tissue.image, pixels=_square(tissue.image.pixels, y, x, _VIEW_PX))
     spacing_mm, shrunk_mm = rng.uniform(0.05, 0.11), rng.uniform(0.1, 0.2)
     zoom = shrunk_mm / spacing_mm
-    piece = crop(tissue, round(_VIEW_PX / zoom), rng)
+    piece = _square(tissue.pixels, *(centre * tissue.pixels.shape), round(_VIEW_PX / zoom))
     pixels = cv2.resize(piece, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-    # White noise of this deviation would, at 0.2 mm, be about as strong as the film's own.
-    equal = float(np.median(tissue.noise[tissue.cells > 0])) * shrunk_mm / spacing_mm
+    # White noise of this deviation, averaged over a pixel of the film, would match its noise.
+    equal = tissue.typical_noise * tissue.gain * zoom
     return Mammogram(pixels + _noise(pixels.shape, rng) * equal * rng.uniform(0.3, 1.5), spacing_mm)
-
-
-def crop(tissue: Tissue, side_px: int, rng: Generator) -> Array:
-    """A square of working pixels around some tissue, or as much of one as there is."""
-    cell = rng.choice(np.argwhere(tissue.cells))
-    centre = (cell + 0.5) * tissue.pixels.shape / tissue.cells.shape
-    top, left = np.clip(centre - side_px / 2, 0, np.maximum(np.subtract(tissue.pixels.shape, side_px), 0)).astype(int)
-    return tissue.pixels[top : top + side_px, left : left + side_px].astype(np.float32)
 
 
 def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
@@ -65,3 +71,12 @@ def _noise(shape: tuple[int, ...], rng: Generator) -> Array:
     """Noise that neighbouring pixels share a little, as behind a scintillator, or not at all."""
     white = rng.standard_normal(shape, np.float32)
     return cv2.GaussianBlur(white, (5, 5), rng.uniform(0.1, 0.7))
+
+
+def _square(pixels: Array, y: float, x: float, side: int) -> Array:
+    """The square around (x, y), moved or cut to fit the image."""
+    top, left = (
+        max(min(int(centre - side / 2), length - side), 0)
+        for centre, length in zip((y, x), pixels.shape, strict=True)
+    )
+    return pixels[top : top + side, left : left + side].astype(np.float32)
