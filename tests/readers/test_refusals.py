@@ -126,6 +126,14 @@ def test_part_of_a_stream_in_a_whole_file(syntax, ending, share):
         read(dataset(None, syntax, stream[: int(share * len(stream))] + ending))
 
 
+@given(st.integers(0, 2), st.integers(2**16, 2**32 - 1))
+def test_an_rle_table_that_points_outside_its_stream(entry, offset):
+    stream = bytearray(STREAMS[uid.RLELossless])
+    struct.pack_into("<I", stream, 4 * entry, offset)
+    with pytest.raises(Refusal, match="damaged"):
+        read(dataset(None, uid.RLELossless, bytes(stream)))
+
+
 @pytest.fixture(scope="module", params=FORMS)
 def saved(request, tmp_path_factory):
     """A path to write to, and the bytes of a whole file."""

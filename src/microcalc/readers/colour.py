@@ -14,6 +14,8 @@ def to_grey(samples: Array) -> Array:
     """Drop any alpha channel, and paint over coloured annotations, whose dots look like spots."""
     if samples.shape[2] < 3:
         return np.ascontiguousarray(samples[..., 0])
+    if samples.dtype not in (np.uint8, np.uint16):
+        samples = samples.astype(np.float32)
     red, green, blue = (samples[..., channel] for channel in range(3))
     if np.array_equal(red, green) and np.array_equal(green, blue):
         return np.ascontiguousarray(green)
@@ -26,8 +28,6 @@ def to_grey(samples: Array) -> Array:
         raise Refusal(
             "a colour photograph or figure, not a mammogram; if it is one, save it as grey"
         )
-    if samples.dtype not in (np.uint8, np.uint16):
-        samples = samples.astype(np.float32)
     grey = cv2.cvtColor(samples, cv2.COLOR_RGB2GRAY)
     with_fringe = cv2.dilate(coloured.view(np.uint8), np.ones((3, 3), np.uint8))
     return cv2.inpaint(grey, with_fringe, 2, cv2.INPAINT_NS)

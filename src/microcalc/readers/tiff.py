@@ -7,6 +7,7 @@ import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile
 
 from microcalc.errors import Refusal
+from microcalc.geometry import check_pixel_count
 from microcalc.readers.levels import Encoding
 from microcalc.readers.stored import MULTI_FRAME, TRUNCATED, StoredImage, file_size
 from microcalc.records import Array
@@ -45,6 +46,7 @@ class Image(StoredImage):
 
     def decode(self) -> tuple[Array, Encoding]:
         page = self._page
+        check_pixel_count((page.tilelength * page.tiledepth, page.tilewidth))
         samples = page.asarray(maxworkers=1)
         if page.axes.startswith("S"):
             samples = np.moveaxis(samples, 0, -1)

@@ -15,7 +15,7 @@ from pydicom.pixels.processing import apply_color_lut, convert_color_space
 from microcalc.errors import Refusal
 from microcalc.readers import jpeg
 from microcalc.readers.dicom.parsing import PixelData
-from microcalc.readers.stored import TRUNCATED, read_exactly
+from microcalc.readers.stored import DAMAGED, TRUNCATED, read_exactly
 from microcalc.records import Array
 
 SYNTAXES = {
@@ -82,9 +82,7 @@ def _arrange(samples: Array, header: Dataset, *, planar: bool) -> Array:
 
 def _decompress(header: Dataset, stream: bytes, syntax: uid.UID) -> Array:
     if syntax == uid.RLELossless:
-        stored = _sample_type(header)
-        samples = np.frombuffer(imagecodecs.dicomrle_decode(stream, stored), stored)
-        return _arrange(samples.copy(), header, planar=True)
+        return _arrange(_run_lengths(header, stream), header, planar=True)
     wavelet = syntax in uid.JPEG2000TransferSyntaxes
     # A stream states its own size, which must not get round the limit on the header's.
     if (_jpeg2000_shape if wavelet else jpeg.shape_of)(stream) != (header.Rows, header.Columns):
@@ -94,6 +92,16 @@ def _decompress(header: Dataset, stream: bytes, syntax: uid.UID) -> Array:
     # The header names the colour space, so libjpeg is told to convert nothing.
     colours = "RGB" if header.get("SamplesPerPixel") == 3 else None
     return jpeg.decode(stream, signed=bool(header.get("PixelRepresentation")), colours=colours)
+
+
+def _run_lengths(header: Dataset, stream: bytes) -> Array:
+    stored = np.dtype(_sample_type(header))
+    count, *offsets = struct.unpack_from("<16I", stream)
+    bounds = [63, *offsets[:count], len(stream)]
+    # The codec trusts this table of segments, and crashes on one that points outside the stream.
+    if count != header.SamplesPerPixel * stored.itemsize or bounds != sorted(set(bounds)):
+        raise Refusal(DAMAGED)
+    return np.frombuffer(imagecodecs.dicomrle_decode(stream, stored), stored).copy()
 
 
 def _jpeg2000_shape(stream: bytes) -> tuple[int, int]:
