@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from microcalc import __version__
+from microcalc.cli.demo import demo
+from microcalc.cli.detect import detect
 from microcalc.cli.inspect import inspect
 from microcalc.cli.review import review
 from microcalc.errors import MicrocalcError
@@ -43,5 +45,7 @@ def _add(name: str, command: Callable[..., None]) -> None:
             raise typer.Exit(2) from error
 
 
+_add("demo", demo)
+_add("detect", detect)
 _add("review", review)
 _add("inspect", inspect)

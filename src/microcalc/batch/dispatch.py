@@ -1,0 +1,112 @@
+"""Where jobs run: on this machine or on a Dask cluster, a few at a time and in any order."""
+
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from queue import SimpleQueue
+
+from microcalc.batch.crew import Crew
+from microcalc.batch.jobs import Job, Plan, Result
+from microcalc.errors import MicrocalcError
+
+Results = Generator[Result, None, None]
+
+# Small images travel together, to spread the cost of a message; but little work is ever unsaved.
+_CHUNK_IMAGES, _CHUNK_BYTES = 8, 8 * 2**20
+_CHUNKS_ON_A_CLUSTER = 1000
+
+
+def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | None) -> Results:
+    if workers is None:
+        from joblib import cpu_count  # It knows about affinity and containers' quotas.
+
+        workers = cpu_count()
+    crew = Crew(plan)
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            submit = partial(threads.submit, crew.perform)
+            yield from _stream(submit, _chunks(jobs, count, workers), 4 * workers)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            crew.dismiss()
+
+
+def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) -> Results:
+    """Dask moves a dead worker's tasks to another. Decoders run in a crew, as they do here."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise MicrocalcError("--scheduler needs Dask: pip install 'microcalc[dask]'") from None
+    with Client(scheduler, set_as_default=False) as client:
+        workers = sum(client.nthreads().values())
+        if not workers:
+            logging.getLogger("microcalc").info("Waiting for workers to join %s.", scheduler)
+        executor = client.get_executor(pure=False)
+
+        def submit(chunk: Sequence[Job]) -> Future[list[Result]]:
+            future: Future[list[Result]] = executor.submit(partial(_perform, plan, chunk))
+            return future
+
+        try:
+            yield from _stream(submit, _chunks(jobs, count, workers or 1), _CHUNKS_ON_A_CLUSTER)
+        except (CancelledError, KilledWorker) as error:
+            raise MicrocalcError(
+                f"lost the Dask cluster at {scheduler} ({type(error).__name__}); "
+                "the same command goes on where this one stopped"
+            ) from error
+        finally:
+            if client.status == "running":
+                with suppress(OSError, CancelledError):
+                    executor.shutdown(wait=False)
+                    client.run(partial(_dismiss, plan), on_error="ignore")
+
+
+def _stream(
+    submit: Callable[[Sequence[Job]], Future[list[Result]]],
+    chunks: Iterator[Sequence[Job]],
+    ahead: int,
+) -> Iterator[Result]:
+    """Results as they come, with at most `ahead` chunks under way, so that memory stays flat."""
+    finished: SimpleQueue[Future[list[Result]]] = SimpleQueue()
+    waiting = 0
+    while True:
+        for chunk in islice(chunks, ahead - waiting):
+            submit(chunk).add_done_callback(finished.put)
+            waiting += 1
+        if not waiting:
+            return
+        yield from finished.get().result()
+        waiting -= 1
+
+
+def _chunks(jobs: Iterable[Job], count: int, workers: int) -> Iterator[Sequence[Job]]:
+    """Chunks shrink towards the end, so that all workers finish together."""
+    chunk, size = [], 0
+    for done, job in enumerate(jobs):
+        chunk.append(job)
+        size += job.size
+        if size >= _CHUNK_BYTES or len(chunk) >= min(
+            _CHUNK_IMAGES, (count - done) // (4 * workers)
+        ):
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+# On a Dask worker: the crew of each run that it serves.
+_crews: dict[Plan, Crew] = {}
+
+
+def _perform(plan: Plan, jobs: Sequence[Job]) -> list[Result]:
+    if not plan.folder.exists() and any(job.kinds for job in jobs):
+        raise MicrocalcError(f"a Dask worker cannot see {plan.folder}; use a shared file system")
+    return _crews.setdefault(plan, Crew(plan)).perform(jobs)
+
+
+def _dismiss(plan: Plan) -> None:
+    if crew := _crews.pop(plan, None):
+        crew.dismiss()

@@ -1,0 +1,116 @@
+"""What a run has to say when it ends."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from microcalc.results import FALSE_FLAG_RATE, Exam, Record
+
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The counts are of this call's inputs, but `exams` is of the whole folder. It prints as prose.
+
+    `reused` inputs needed no new analysis. `reasons` says why an image was not analysed, and
+    `problems` why its overlay or DICOM results are missing.
+    """
+
+    folder: Path
+    min_score: float
+    analysed: int
+    refused: int
+    failed: int
+    reused: int
+    clusters: int
+    images_with_clusters: int
+    exams: Mapping[str, int]
+    reasons: Mapping[str, str] = field(repr=False)
+    problems: Mapping[str, str] = field(repr=False)
+    notes: tuple[str, ...]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every input was analysed."""
+        return not self.reasons
+
+    def __str__(self) -> str:
+        # A file's name may hold line breaks or a terminal's control codes.
+        return "\n".join(
+            "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+            for line in self._lines()
+        )
+
+    def _lines(self) -> Iterator[str]:
+        total = _many(self.analysed + self.refused + self.failed, "image")
+        reused = f" ({self.reused:,} from an earlier run)" if self.reused else ""
+        yield f"{total}{reused}: {self.analysed:,} analysed, {self.refused:,} refused, " + (
+            f"{self.failed:,} failed."
+        )
+        yield from _listed(self.reasons, "more, in images.csv")
+        if self.analysed:
+            found = (
+                f"{_many(self.clusters, 'cluster')} in {_many(self.images_with_clusters, 'image')}"
+            )
+            yield f"{found}, at a score of {self.min_score:g} or more."
+        if self.exams:
+            counts = (f"{self.exams.get(s, 0):,} {s}" for s in ("flagged", "clear", "incomplete"))
+            yield (
+                f"Exams: {', '.join(counts)}; the flag is set for one normal exam in "
+                f"{1 / FALSE_FLAG_RATE:g} at most."
+            )
+        if self.problems:
+            yield f"Warning: files are missing for {_many(len(self.problems), 'image')}."
+            yield from _listed(self.problems, "more")
+        yield from (f"Note: {note}" for note in self.notes)
+        yield f"Results are in {self.folder}"
+
+
+def summarise(
+    record: Record,
+    exams: Sequence[Exam],
+    inputs: Container[str],
+    reused: int,
+    problems: Mapping[str, str],
+) -> Summary:
+    run = record.run
+    everything = list(record.entries())
+    entries = [entry for entry in everything if entry.image in inputs]
+    analysed = [entry for entry in entries if entry.status == "analysed"]
+    notes = []
+    kinds = Counter(entry.acquisition.kind for entry in analysed)
+    if foreign := sorted(set(kinds) - {"unknown", *run.calibrated_on}):
+        counts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in foreign)
+        notes.append(
+            f"the scores are calibrated on {' and '.join(run.calibrated_on)} images, which these "
+            f"are not ({counts}), so false marks and flags may come at other rates."
+        )
+    if seen := sum(entry.pixel_hash in run.seen for entry in analysed):
+        notes.append(f"the model was trained on {seen:,} of these images, which flatters it.")
+    if kept := len(everything) - len(entries):
+        notes.append(f"the folder also keeps {_many(kept, 'image')} from earlier runs.")
+    statuses = Counter(entry.status for entry in entries)
+    return Summary(
+        record.folder,
+        run.min_score,
+        *(statuses["analysed"], statuses["refused"], statuses["failed"], reused),
+        clusters=sum(entry.clusters or 0 for entry in analysed),
+        images_with_clusters=sum(bool(entry.clusters) for entry in analysed),
+        exams=Counter(exam.status for exam in exams),
+        reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
+        problems=dict(sorted(problems.items())),
+        notes=tuple(notes),
+    )
+
+
+def _listed(causes: Mapping[str, str], rest: str) -> Iterator[str]:
+    yield from (f"  {image}: {cause}" for image, cause in islice(causes.items(), _LISTED))
+    if len(causes) > _LISTED:
+        yield f"  and {len(causes) - _LISTED:,} {rest}"
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

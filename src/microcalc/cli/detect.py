@@ -1,0 +1,71 @@
+"""`microcalc detect`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def detect(
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="Images, folders, or CSV tables with an image column."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The results folder, new or to go on with.")],
+    spacing_mm: Annotated[
+        float | None, Option(metavar="MM", help="The pixel size of files that state none.")
+    ] = None,
+    invert: Annotated[
+        bool, Option("--invert", help="The images are negatives, with dense tissue dark.")
+    ] = False,
+    model: Annotated[
+        str, Option(metavar="NAME_OR_DIR", help="default, paper, or a model folder.")
+    ] = "default",
+    min_score: Annotated[
+        float, Option(metavar="S", help="Export clusters from this score: 1 / (1 + false marks).")
+    ] = 0.8,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes to use.", show_default="every core")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None,
+    overlays: Annotated[
+        bool, Option("--overlays", help="Draw a picture of each image's findings.")
+    ] = False,
+    dicom: Annotated[
+        bool, Option("--dicom", help="Write DICOM results, which hold patient details.")
+    ] = False,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="Give up on an image after this long.")
+    ] = 300,
+) -> None:
+    """Find clusters in images. Run it again to go on where it stopped.
+
+    Exit status: 0 if every image was analysed, 1 if some were not, 2 for a wrong call.
+    """
+    from microcalc.batch import detect_all
+    from microcalc.batch.progress import show_progress
+
+    try:
+        with show_progress() as progress:
+            summary = detect_all(
+                inputs,
+                out,
+                spacing_mm=spacing_mm,
+                invert=invert,
+                model=model,
+                min_score=min_score,
+                workers=workers,
+                scheduler=scheduler,
+                overlays=overlays,
+                dicom=dicom,
+                timeout_s=timeout,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. What was done is saved, and the same command goes on.", err=True)
+        raise typer.Exit(130) from None
+    typer.echo(summary)
+    raise typer.Exit(0 if summary.complete else 1)

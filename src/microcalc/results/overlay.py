@@ -1,0 +1,159 @@
+"""A picture of one image's findings: the whole breast, and an enlarged view of each cluster."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from microcalc.records import Array, Cluster, Findings, Mammogram
+
+MAX_ENLARGED = 12
+"""Further clusters are outlined on the whole image only."""
+
+_HEIGHT_PX, _GAP_PX, _TITLE_PX, _CAPTION_PX = 1020, 20, 76, 34
+_PAPER, _TEXT, _FAINT = (28, 24, 22), (240, 236, 232), (165, 155, 148)
+_AMBER, _CYAN = (60, 190, 255), (235, 215, 90)
+_SUBPIXEL_BITS = 4
+
+
+class _View:
+    """A rectangle of an image, resampled to square pixels, on which its findings are drawn."""
+
+    def __init__(self, image: Mammogram, rows: slice, columns: slice, side_px: int) -> None:
+        part = image.pixels[rows, columns]
+        self.spacing_mm = np.array(image.spacing[::-1])
+        size_mm = self.spacing_mm * part.shape[::-1]
+        self.px_per_mm = side_px / size_mm.max()
+        width, height = np.maximum(1, np.rint(size_mm * self.px_per_mm)).astype(int)
+        self.origin = np.array([columns.start, rows.start])
+        self.zoom = np.array([width, height]) / part.shape[::-1]
+        method = cv2.INTER_AREA if self.zoom.min() < 1 else cv2.INTER_CUBIC
+        # Enlarged in floats, or a narrow window would show the steps between grey levels.
+        part = part if method == cv2.INTER_AREA else part.astype(np.float32)
+        self.picture = cv2.cvtColor(
+            _windowed(cv2.resize(part, (width, height), interpolation=method)), cv2.COLOR_GRAY2BGR
+        )
+
+    def place(self, points_px: Sequence[tuple[float, float]]) -> Array:
+        placed: Array = (np.reshape(points_px, (-1, 2)) - self.origin + 0.5) * self.zoom - 0.5
+        return placed
+
+    def annotate(self, clusters: Sequence[Cluster], *, enlarged: bool) -> Array:
+        """Outline the clusters. Whatever is drawn, each calcification is then shown again."""
+        drawn, spared = self.picture.copy(), np.zeros(self.picture.shape[:2], np.uint8)
+        for number, cluster in enumerate(clusters, 1):
+            outline = self._clear_of(self.place(cluster.outline), 8)
+            cv2.polylines(drawn, [_fixed(outline)], True, _AMBER, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+            if not enlarged:
+                x, y = np.clip([outline[:, 0].max() + 5, outline[:, 1].min() + 8], 20, None)
+                x = x if x < drawn.shape[1] - 28 else outline[:, 0].min() - 28
+                _write(drawn, str(number), x, y, 0.7, _AMBER)
+            centres = self.place([(spot.x_px, spot.y_px) for spot in cluster.calcifications])
+            for centre, spot in zip(centres, cluster.calcifications, strict=True):
+                radius_px = max(2, (spot.size_mm / 2 + 0.1) * self.px_per_mm)
+                _circle(spared, centre, radius_px, (255,), cv2.FILLED)
+                if enlarged:
+                    _circle(drawn, centre, radius_px + 5, _CYAN, 1)
+        self._scale_bar(drawn)
+        return cv2.copyTo(self.picture, spared, drawn)
+
+    def _clear_of(self, outline: Array, margin_px: float) -> Array:
+        """The outline, rounded and moved outwards."""
+        angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        ring = margin_px * np.column_stack([np.cos(angles), np.sin(angles)])
+        return cv2.convexHull((outline[:, None] + ring).reshape(-1, 2).astype(np.float32))[:, 0]
+
+    def _scale_bar(self, drawn: Array) -> None:
+        height, width = drawn.shape[:2]
+        fitting = (mm for mm in (50, 20, 10, 5, 2) if mm * self.px_per_mm < width / 4)
+        length_mm = next(fitting, 1)
+        start, end = (14, height - 14), (14 + round(length_mm * self.px_per_mm), height - 14)
+        cv2.line(drawn, start, end, _PAPER, 4)
+        cv2.line(drawn, start, end, _TEXT, 2)
+        _write(drawn, f"{length_mm} mm", 14, height - 24, 0.5, _TEXT)
+
+
+def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array:
+    """The picture, in OpenCV's blue-green-red order. Clusters are numbered as in the tables."""
+    clusters = findings.clusters
+    height, width = image.pixels.shape
+    whole = _View(image, slice(0, height), slice(0, width), _HEIGHT_PX)
+    overview = whole.annotate(clusters, enlarged=False)
+    shown = clusters[:MAX_ENLARGED]
+    rows = 2 if len(shown) <= 4 else 3
+    cell_px = (_HEIGHT_PX + _GAP_PX) // rows
+    side_px = cell_px - _GAP_PX - _CAPTION_PX
+    left, columns = overview.shape[1] + 2 * _GAP_PX, math.ceil(len(shown) / rows)
+    size = _TITLE_PX + _HEIGHT_PX + _GAP_PX, max(760, left + columns * (side_px + _GAP_PX))
+    page = cv2.merge([np.full(size, level, np.uint8) for level in _PAPER])
+    _paste(page, overview, _GAP_PX, _TITLE_PX)
+    for index, cluster in enumerate(shown):
+        x = left + index // rows * (side_px + _GAP_PX)
+        y = _TITLE_PX + index % rows * cell_px
+        view = _View(image, *_surroundings(image, cluster), side_px)
+        _paste(page, view.annotate([cluster], enlarged=True), x, y)
+        facts = f"score {cluster.score:.3f}, {len(cluster.calcifications)} spots, "
+        facts += f"{cluster.size_mm:.0f} mm" + f", {cluster.extent}" * (rows == 2)
+        _write(page, str(index + 1), x, y + side_px + 24, 0.65, _AMBER)
+        _write(page, facts, x + 32, y + side_px + 23, 0.5, _TEXT)
+    _write(page, title if len(title) < 60 else f"...{title[-57:]}", _GAP_PX, 34, 0.75, _TEXT)
+    _write(page, _subtitle(image, findings), _GAP_PX, 60, 0.5, _FAINT)
+    return page
+
+
+def _subtitle(image: Mammogram, findings: Findings) -> str:
+    count, about = len(findings.clusters), image.acquisition
+    parts = (
+        f"{about.side} {about.view}".strip(),
+        f"{count or 'no'} cluster{'s' * (count > 1)}"
+        + f" (the best {MAX_ENLARGED} enlarged)" * (count > MAX_ENLARGED),
+        f"best score {findings.score:.3f}",
+        "microcalc: for research, not diagnosis",
+    )
+    return "  |  ".join(filter(None, parts))
+
+
+def _surroundings(image: Mammogram, cluster: Cluster) -> tuple[slice, slice]:
+    """The rows and columns of a square that holds the cluster and some tissue around it."""
+    corners = np.array(cluster.outline)[:, ::-1]
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    side_mm = max(20, 1.35 * ((high - low) * image.spacing).max())
+    size = np.minimum(np.rint(side_mm / np.array(image.spacing)), image.pixels.shape).astype(int)
+    last = image.pixels.shape - size
+    top, left = np.clip(np.rint((low + high + 1 - size) / 2), 0, last).astype(int)
+    return slice(top, top + size[0]), slice(left, left + size[1])
+
+
+def _windowed(pixels: Array) -> Array:
+    """Eight bits in which the brightest spots keep their shape."""
+    sample = pixels[::3, ::3]
+    # The darkest level is usually the background, which would take contrast from the tissue.
+    tissue = sample[sample > sample.min()]
+    low, high = np.percentile(tissue if tissue.size else sample, (1, 99.99))
+    gain = 245 / (high - low) if high > low else 0
+    return cv2.addWeighted(pixels, gain, pixels, 0, 5 - low * gain, dtype=cv2.CV_8U)
+
+
+def _fixed(values: Array) -> Array:
+    fixed: Array = np.rint(values * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return fixed
+
+
+def _circle(
+    picture: Array, centre: Array, radius_px: float, colour: tuple[int, ...], thickness: int
+) -> None:
+    x, y, radius = _fixed(np.append(centre, radius_px)).tolist()
+    cv2.circle(picture, (x, y), radius, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _write(
+    picture: Array, text: str, x: float, y: float, scale: float, colour: tuple[int, ...]
+) -> None:
+    for shift, ink in (1, _PAPER), (0, colour):  # The shadow keeps it legible on bright tissue.
+        place = round(x) + shift, round(y) + shift
+        cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA)
+
+
+def _paste(page: Array, picture: Array, x: int, y: int) -> None:
+    page[y : y + picture.shape[0], x : x + picture.shape[1]] = picture
