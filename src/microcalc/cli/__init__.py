@@ -12,6 +12,7 @@ from microcalc.cli.demo import demo
 from microcalc.cli.detect import detect
 from microcalc.cli.inspect import inspect
 from microcalc.cli.review import review
+from microcalc.cli.train import train
 from microcalc.errors import MicrocalcError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -49,3 +50,4 @@ _add("demo", demo)
 _add("detect", detect)
 _add("review", review)
 _add("inspect", inspect)
+_add("train", train)

@@ -61,7 +61,9 @@ def _write_close_ups(
         x, y = centres[i, 0] + 0.5, centres[i, 1] + 0.5
         gain = _NOISE_LEVELS / np.float64(noise[i])
         left, top = x - step_x * _SIDE_PX / 2, y - step_y * _SIDE_PX / 2
-        resample(pixels, left, top, step_x, step_y, gain, 2**15 - gain * pixels[int(y), int(x)], view)
+        resample(
+            pixels, left, top, step_x, step_y, gain, 2**15 - gain * pixels[int(y), int(x)], view
+        )
 
         peak_x = peak_y = np.int32(middle)
         for row in range(middle - _SLACK_PX, middle + _SLACK_PX + 1):

@@ -105,7 +105,9 @@ def _peaks(enhanced: Array, floors: Array) -> Array:
         if row != floor_row:
             floor_row = row
             for x in range(inner):
-                floor[x] = min(floors[row, int((x + REACH_PX + 0.5) * floors.shape[1] / width)], 65535)
+                floor[x] = min(
+                    floors[row, int((x + REACH_PX + 0.5) * floors.shape[1] / width)], 65535
+                )
         a = enhanced[y - 1, REACH_PX - 1 :]
         b = enhanced[y, REACH_PX - 1 :]
         c = enhanced[y + 1, REACH_PX - 1 :]

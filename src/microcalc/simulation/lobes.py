@@ -20,7 +20,12 @@ def lobes(
 ) -> Array:
     rows = np.empty((len(xy_mm), 6))
     rows[:, :LONG] = xy_mm
-    rows[:, LONG], rows[:, SHORT], rows[:, ANGLE], rows[:, HEIGHT] = long_mm, short_mm, angle, height
+    rows[:, LONG], rows[:, SHORT], rows[:, ANGLE], rows[:, HEIGHT] = (
+        long_mm,
+        short_mm,
+        angle,
+        height,
+    )
     return rows
 
 

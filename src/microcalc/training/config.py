@@ -10,7 +10,11 @@ from pydantic import Field, ValidationError
 from microcalc import ammlp
 from microcalc.errors import MicrocalcError
 from microcalc.models.settings import Section, Stages
+from microcalc.records import Kind
 from microcalc.simulation import Planting
+
+
+CONFIG = "config.toml"
 
 
 class Lesson(Section):
@@ -56,6 +60,8 @@ class TomlSettings(Section):
 class Config(TomlSettings):
     calibration_share: float = Field(0.25, gt=0, lt=1)
     """The share of the patients with normal images that is kept back to calibrate the scores."""
+    kind: Kind = "unknown"
+    """What the images are, where their files do not say."""
     stages: Stages = Stages()
     planting: Planting = Planting()
     classifier: Lesson = _lesson(600, (48, 24), 8, 0.02)

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from microcalc.detection.classify import CALCIFICATION, MIMIC, TISSUE, Spots, classify, spot_features
+from microcalc.detection.classify import (
+    CALCIFICATION,
+    MIMIC,
+    TISSUE,
+    Spots,
+    classify,
+    spot_features,
+)
 from microcalc.detection.confirm import context_features
 from microcalc.detection.enhance import enhance
 from microcalc.detection.group import group

@@ -70,7 +70,9 @@ def calibrate(model: Model, sources: Sequence[Source]) -> Model:
         return trace(source.read(), model).proposals.evidence
 
     kinds = tuple(sorted({source.kind for source in normals}))
-    calibration = Calibration.fit(np.concatenate(in_parallel(evidence, normals)), len(normals), kinds)
+    calibration = Calibration.fit(
+        np.concatenate(in_parallel(evidence, normals)), len(normals), kinds
+    )
     seen = model.seen | {source.pixel_hash for source in normals}
     return replace(model, calibration=calibration, seen=seen)
 

@@ -59,7 +59,9 @@ def labelled_examples(
     def from_one(job: tuple[Source, Generator]) -> list[Examples]:
         source, rng = job
         tissue = prepare(source.read())
-        guises = (scanners.rescan(tissue.image, tissue.typical_noise, rng) for _ in range(_LABELLED_VIEWS))
+        guises = (
+            scanners.rescan(tissue.image, tissue.typical_noise, rng) for _ in range(_LABELLED_VIEWS)
+        )
         return [extract(Scene(t, case=source.case), rng) for t in (tissue, *_usable(guises))]
 
     labelled = [source for source in sources if source.case.clusters or source.case.rejected]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from os import cpu_count
 from typing import TypeVar
 
@@ -32,9 +33,9 @@ class Source:
         return _read(self.case)
 
 
-def survey(cases: Sequence[Case]) -> list[Source]:
+def survey(cases: Sequence[Case], kind: Kind = "unknown") -> list[Source]:
     """Read every image once, so that a bad one stops training before it starts."""
-    sources = in_parallel(_source, cases)
+    sources = in_parallel(partial(_source, kind), cases)
     owners: dict[str, Source] = {}
     for source in sources:
         first = owners.setdefault(source.pixel_hash, source)
@@ -85,11 +86,12 @@ def _read(case: Case) -> Mammogram:
     return read(case.image, override_spacing_mm=case.spacing_mm)
 
 
-def _source(case: Case) -> Source:
+def _source(kind: Kind, case: Case) -> Source:
     try:
         image = _read(case)
         prepare(image)
     except Refusal as refusal:
         raise MicrocalcError(f"cannot use {case.image}: {refusal}") from refusal
     patient = case.patient or image.acquisition.patient_id or str(case.image)
-    return Source(case, patient, image.pixel_hash, image.acquisition.kind)
+    stated = image.acquisition.kind
+    return Source(case, patient, image.pixel_hash, kind if stated == "unknown" else stated)

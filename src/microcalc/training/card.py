@@ -1,0 +1,27 @@
+"""The page that says where a model came from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from microcalc import __version__
+from microcalc.models import Model
+from microcalc.training.sources import Source
+
+
+def card(model: Model, sources: Sequence[Source], origin: str) -> str:
+    kinds = Counter(source.case.kind for source in sources if source.pixel_hash in model.seen)
+    patients = {source.patient for source in sources if source.pixel_hash in model.seen}
+    return f"""# A microcalc model
+
+For research, not diagnosis. The terms of the images that it learnt from apply to it too.
+
+| | |
+|---|---|
+| Made | by microcalc {__version__}, {origin}, with the settings in `config.toml` |
+| Images | {", ".join(f"{n} {kind}" for kind, n in sorted(kinds.items()))} |
+| Patients | {len(patients)} |
+| Calibrated on | {model.calibration.normal_images} normal images that its networks did not learn from |
+| Hash | `{model.digest}` |
+
+To measure it, train with `--folds`, or run `microcalc evaluate` on other patients.
+"""
