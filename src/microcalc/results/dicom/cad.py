@@ -3,6 +3,8 @@
 Its templates fix the order of the items, and allow no others.
 """
 
+from functools import cache
+
 from pydicom import Dataset
 from pydicom.uid import MammographyCADSRStorage
 
@@ -20,6 +22,7 @@ from microcalc.results.dicom.content import (
     text,
 )
 from microcalc.results.dicom.coordinates import point, polygon
+from microcalc.results.dicom.instance import encoded
 from microcalc.results.dicom.statements import DCM, MILLIMETRE, SCT, algorithm
 
 _THE_IMAGE = (1, 2, 1)  # The root, its library (after the language), and the only entry.
@@ -108,21 +111,28 @@ def _cluster(cluster: Cluster, analysis: Analysis) -> Dataset:
             graphic(DCM.Center, point(cluster.x_px, cluster.y_px, shape), link(_THE_IMAGE)),
             graphic(DCM.Outline, polygon(cluster.outline, shape), link(_THE_IMAGE)),
             statements.distribution(cluster),
-            *statements.measurements(cluster),
+            statements.count(cluster),
         ),
         *related("INFERRED FROM", *(_spot(spot, shape) for spot in cluster.calcifications)),
     )
 
 
 def _spot(spot: Calcification, shape: tuple[int, int]) -> Dataset:
-    """TID 4006. A mark on a calcification would hide it, so viewers need not draw one."""
+    """TID 4006."""
     centre = graphic(DCM.Center, point(spot.x_px, spot.y_px, shape), link(_THE_IMAGE))
     return code(
         DCM.SingleImageFinding,
         SCT.IndividualCalcification,
-        *related("HAS CONCEPT MOD", code(DCM.RenderingIntent, _OPTIONAL)),
-        *related("HAS PROPERTIES", *algorithm([]), centre),
+        *_said_of_every_spot(),
+        *related("HAS PROPERTIES", centre),
     )
+
+
+@cache
+def _said_of_every_spot() -> list[Dataset]:
+    # A mark on a calcification would hide it, so viewers need not draw one.
+    intent = related("HAS CONCEPT MOD", code(DCM.RenderingIntent, _OPTIONAL))
+    return [encoded(item) for item in (*intent, *related("HAS PROPERTIES", *algorithm([])))]
 
 
 def _summary_of_detections(analysis: Analysis) -> Dataset:

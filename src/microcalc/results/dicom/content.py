@@ -8,7 +8,7 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from microcalc.records import Array
-from microcalc.results.dicom.instance import dataset, reference
+from microcalc.results.dicom.instance import dataset, encoded, reference
 
 
 def related(relationship: str, *items: Dataset) -> list[Dataset]:
@@ -70,8 +70,8 @@ def _item(kind: str, name: Code | None, children: Sequence[Dataset] = (), **valu
 
 @cache
 def _coded(concept: Code) -> Dataset:
-    return dataset(
-        CodeValue=concept.value,
-        CodingSchemeDesignator=concept.scheme_designator,
-        CodeMeaning=concept.meaning.replace("\u200b", ""),  # A stray in pydicom's dictionary.
+    meaning = concept.meaning.replace("\u200b", "")  # A stray in pydicom's dictionary.
+    scheme = concept.scheme_designator
+    return encoded(
+        dataset(CodeValue=concept.value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)
     )

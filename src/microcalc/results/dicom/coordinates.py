@@ -12,7 +12,7 @@ _CORNER_TO_CENTRE_PX = 0.5
 
 def point(x_px: float, y_px: float, shape: tuple[int, int]) -> Array:
     """A position, as an array of one row."""
-    return np.clip(np.array([(x_px, y_px)]) + _CORNER_TO_CENTRE_PX, 0, shape[::-1])
+    return (np.array([(x_px, y_px)]) + _CORNER_TO_CENTRE_PX).clip(0, shape[::-1])
 
 
 def polygon(outline: Sequence[tuple[float, float]], shape: tuple[int, int]) -> Array:
@@ -26,4 +26,4 @@ def polygon(outline: Sequence[tuple[float, float]], shape: tuple[int, int]) -> A
             crossings = np.append(-start / (end - start), (size - start) / (end - start))
         path += [start + share * (end - start) for share in np.sort(crossings) if 0 < share < 1]
         path.append(end)
-    return np.clip(path, 0, size)
+    return np.array(path).clip(0, size)

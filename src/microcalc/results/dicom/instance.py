@@ -5,8 +5,9 @@ from datetime import datetime
 from io import BytesIO
 from typing import Any
 
-from pydicom import Dataset, FileMetaDataset, dcmread
+from pydicom import Dataset, FileMetaDataset
 from pydicom.charset import default_encoding
+from pydicom.filereader import read_dataset
 from pydicom.uid import ExplicitVRLittleEndian
 from xxhash import xxh3_128_hexdigest
 
@@ -40,13 +41,19 @@ _OPTIONAL_IDENTITY = (
 
 def dataset(**attributes: Any) -> Dataset:
     result = Dataset()
-    result.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(result, keyword, value)
     # Otherwise pydicom searches the whole tree for ambiguous elements anew at each of its levels.
     result.set_original_encoding(False, True, default_encoding)
     return result
 
 
-def copied(source: Dataset, *keywords: str) -> Dataset:
+def encoded(item: Dataset) -> Dataset:
+    """The same item with its elements as bytes, which cost next to nothing to write again."""
+    return _decode(_encode(item))
+
+
+def _copied(source: Dataset, *keywords: str) -> Dataset:
     """Those of the attributes that have a value, as they are, valid or not."""
     present = [source[keyword] for keyword in keywords if keyword in source]
     return Dataset({element.tag: element for element in present if not element.is_empty})
@@ -66,11 +73,10 @@ def reference(image: Dataset) -> Dataset:
 def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
     """A result in the image's study. The views of a study share a series per title and model."""
     image = analysis.header
+    series = (image.StudyInstanceUID, title, attributes.get("Laterality"), analysis.model_digest)
     result = dataset(
         **dict.fromkeys(_IDENTITY),
-        SeriesInstanceUID=derived_uid(
-            image.StudyInstanceUID, title, __version__, analysis.model_digest
-        ),
+        SeriesInstanceUID=derived_uid(*series, __version__),
         SeriesDescription=f"microcalc {title} (research, not diagnosis)",
         InstanceNumber=1,
         Manufacturer="microcalc",
@@ -80,17 +86,15 @@ def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
         ContentQualification="RESEARCH",
         **attributes,
     )
-    result.update(copied(image, *_IDENTITY, *_OPTIONAL_IDENTITY))
+    result.update(_copied(image, *_IDENTITY, *_OPTIONAL_IDENTITY))
     return result
 
 
 def seal(result: Dataset) -> Dataset:
     """Give a finished result the UID that its content earns, and only then the time of day."""
-    encoded = BytesIO()
-    result.save_as(encoded, implicit_vr=False, little_endian=True)
-    # Read back, the elements stay encoded, so saving them again costs nothing.
-    sealed = dcmread(BytesIO(encoded.getvalue()), force=True)
-    sealed.SOPInstanceUID = derived_uid(xxh3_128_hexdigest(encoded.getvalue()))
+    content = _encode(result)
+    sealed = _decode(content)
+    sealed.SOPInstanceUID = derived_uid(xxh3_128_hexdigest(content))
     date, time = datetime.now().strftime("%Y%m%d %H%M%S").split()
     if sealed.Modality == "PR":
         sealed.PresentationCreationDate, sealed.PresentationCreationTime = date, time
@@ -98,3 +102,13 @@ def seal(result: Dataset) -> Dataset:
         sealed.ContentDate, sealed.ContentTime = date, time
     sealed.file_meta = FileMetaDataset(dataset(TransferSyntaxUID=ExplicitVRLittleEndian))
     return sealed
+
+
+def _encode(item: Dataset) -> bytes:
+    content = BytesIO()
+    item.save_as(content, implicit_vr=False, little_endian=True)
+    return content.getvalue()
+
+
+def _decode(content: bytes) -> Dataset:
+    return read_dataset(BytesIO(content), is_implicit_VR=False, is_little_endian=True)

@@ -18,7 +18,7 @@ _LABEL_MM = (20.0, 4.0)
 
 
 def presentation_state(analysis: Analysis) -> Dataset:
-    image = analysis.header
+    image, side = analysis.header, analysis.acquisition.side
     series = dataset(
         SeriesInstanceUID=image.SeriesInstanceUID, ReferencedImageSequence=[reference(image)]
     )
@@ -33,7 +33,7 @@ def presentation_state(analysis: Analysis) -> Dataset:
         "outlines",
         Modality="PR",
         SeriesNumber=9003,
-        Laterality=None,  # The series holds both breasts.
+        Laterality=side if side in ("L", "R") else None,
         ContentLabel=_LAYER,
         ContentDescription=NOTICE,
         ContentCreatorName=None,

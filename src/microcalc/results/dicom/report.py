@@ -7,10 +7,19 @@ from pydicom.uid import ComprehensiveSRStorage
 from microcalc.records import Cluster
 from microcalc.results.dicom import statements
 from microcalc.results.dicom.analysis import Analysis
-from microcalc.results.dicom.content import code, container, graphic, image, related, text, uid
+from microcalc.results.dicom.content import (
+    code,
+    container,
+    graphic,
+    image,
+    number,
+    related,
+    text,
+    uid,
+)
 from microcalc.results.dicom.coordinates import polygon
 from microcalc.results.dicom.instance import derived_uid
-from microcalc.results.dicom.statements import DCM, SCT, algorithm
+from microcalc.results.dicom.statements import DCM, MILLIMETRE, SCT, algorithm
 
 _SIDES = {"L": SCT.Left, "R": SCT.Right}
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
@@ -31,7 +40,7 @@ def measurement_report(analysis: Analysis) -> Dataset:
             uid(DCM.DeviceObserverUID, derived_uid(analysis.model_digest)),
             text(DCM.DeviceObserverName, "microcalc"),
         ),
-        *related("HAS CONCEPT MOD", code(DCM.ProcedureReported, SCT.Mammography)),
+        *related("HAS CONCEPT MOD", code(DCM.ProcedureReported, SCT.ImagingProcedure)),
         *related(
             "CONTAINS",
             container(DCM.ImageLibrary, *related("CONTAINS", library)),
@@ -73,7 +82,8 @@ def _group(cluster: Cluster, rank: int, analysis: Analysis) -> Dataset:
         *related(
             "CONTAINS",
             statements.certainty(cluster),
-            *statements.measurements(cluster),
+            statements.count(cluster),
+            number(SCT.LongAxis, cluster.size_mm, MILLIMETRE),
             statements.distribution(cluster),
         ),
     )

@@ -80,11 +80,8 @@ def certainty(cluster: Cluster) -> Dataset:
     return number(DCM.CertaintyOfFinding, 100 * cluster.score, _PERCENT)
 
 
-def measurements(cluster: Cluster) -> list[Dataset]:
-    return [
-        number(DCM.NumberOfCalcifications, len(cluster.calcifications), _COUNT),
-        number(SCT.LongAxis, cluster.size_mm, MILLIMETRE),
-    ]
+def count(cluster: Cluster) -> Dataset:
+    return number(DCM.NumberOfCalcifications, len(cluster.calcifications), _COUNT)
 
 
 def distribution(cluster: Cluster) -> Dataset:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import imagecodecs
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_modality_lut
+from pydicom.pixels.processing import apply_modality_lut
 
 from microcalc.readers.dicom.decoding import decode
 from microcalc.readers.dicom.parsing import split_file, text

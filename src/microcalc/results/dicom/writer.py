@@ -80,7 +80,7 @@ def _identify(source: Path) -> tuple[Dataset, str]:
                 "restore the header, or leave out --dicom"
             )
         file.seek(0)
-        return header, hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return header, hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _save(result: Dataset, path: Path) -> None:

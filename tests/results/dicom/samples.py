@@ -1,0 +1,130 @@
+"""Sources of every awkward form, findings made by hand, and a plain reader of reports."""
+
+import numpy as np
+from pydicom import dcmread, uid
+from readers.files import FOR_PROCESSING, dataset, item, rgb, signed, tissue
+
+from microcalc.geometry import Spacing
+from microcalc.records import Calcification, Cluster, Findings
+from microcalc.results.dicom import write_dicom_results
+
+
+def cluster(x, y, score=0.9, extent="grouped", spots=3):
+    outline = ((x - 12, y - 10), (x + 12, y - 10), (x + 12, y + 10), (x - 12, y + 10))
+    found = tuple(Calcification(x + i % 5 - 2.25, y + i % 7 - 3, 0.7, 0.3, 6) for i in range(spots))
+    return Cluster(x, y, score, 1.5, extent, outline, found)
+
+
+# The last lies below the threshold.
+FINDINGS = Findings(
+    (cluster(60, 70, 0.95), cluster(40.5, 15, 0.85, "linear"), cluster(80, 90, 0.4))
+)
+PIXELS = tissue()
+WINDOW = {"WindowCenter": [2048, 100], "WindowWidth": [4096, 50]}
+
+
+def table(order="<", first=0):
+    """Maps 12 bits evenly onto 16."""
+    made = item()
+    made.add_new("LUTDescriptor", "SS" if first < 0 else "US", [4096, first, 16])
+    made.add_new("LUTData", "OW", (16 * np.arange(4096)).astype(f"{order}u2").tobytes())
+    return [made]
+
+
+def named(name, character_set):
+    return {"PatientName": name, "SpecificCharacterSet": character_set}
+
+
+# Each shows PIXELS. None of them has a frame of reference, or most attributes of type 2.
+FORMS = {
+    "plain": WINDOW,
+    "no window": {},
+    "unusable window": {"WindowCenter": 0, "WindowWidth": 0},
+    "VOI table": {"VOILUTSequence": table()},
+    "modality table": {"ModalityLUTSequence": table()},
+    "rescaled": {
+        "RescaleSlope": 2,
+        "RescaleIntercept": -1000,
+        "WindowCenter": 3096,
+        "WindowWidth": 8192,
+    },
+    "signed": {"pixels": signed(PIXELS)},
+    "MONOCHROME1": {"pixels": 4095 - PIXELS, "PhotometricInterpretation": "MONOCHROME1", **WINDOW},
+    "MONOCHROME1 and INVERSE": {
+        "pixels": 4095 - PIXELS,
+        "PhotometricInterpretation": "MONOCHROME1",
+        "PresentationLUTShape": "INVERSE",
+    },
+    "raw": {
+        "pixels": np.rint(16000 * np.exp(PIXELS / -1000)).astype(np.uint16),
+        "BitsStored": 14,
+        **FOR_PROCESSING,
+    },
+    "big endian": {"syntax": uid.ExplicitVRBigEndian, "VOILUTSequence": table(">")},
+    "implicit": {"syntax": uid.ImplicitVRLittleEndian, "VOILUTSequence": table()},
+    "deflated": {"syntax": uid.DeflatedExplicitVRLittleEndian},
+    "colour": {"pixels": rgb(tissue(8))},
+    "secondary capture": {
+        "SOPClassUID": uid.SecondaryCaptureImageStorage,
+        "Modality": "OT",
+        "ImageLaterality": None,
+        "ViewPosition": None,
+        "PatientOrientation": "CC",
+    },
+    "anonymised": {
+        "PatientName": None,
+        "PatientID": "",
+        "PatientIdentityRemoved": "YES",
+        "DeidentificationMethodCodeSequence": [
+            item(CodeValue="113100", CodingSchemeDesignator="DCM", CodeMeaning="Basic Profile")
+        ],
+    },
+    "Latin-1": named("Müller^Zoë", "ISO_IR 100"),
+    "Cyrillic": named("Иванова^Мария", "ISO_IR 144"),
+    "Chinese": named("Wang^XiaoMei=王^小美", "GB18030"),
+    "Japanese": named("Yamada^Hanako=山田^花子", ["", "ISO 2022 IR 87"]),
+    "UTF-8": named("Διονυσίου^Ελένη", "ISO_IR 192"),
+}
+
+
+def source(folder, name="source.dcm", **attributes):
+    path = folder / name
+    made = dataset(**{"SeriesInstanceUID": "1.2.3.4", **attributes})
+    made.save_as(path, enforce_file_format=True)
+    return path
+
+
+def write(path, findings=FINDINGS, folder=None, **options):
+    """The paths of the CAD SR, the report and the presentation state."""
+    usual = {"model_name": "default", "model_digest": "0123abcd", "spacing": Spacing(0.1, 0.1)}
+    return write_dicom_results(path, findings, folder or path.parent / "out", **usual | options)
+
+
+def read(paths):
+    return [dcmread(path) for path in paths]
+
+
+def items(parent, meaning):
+    """The content items of a name, at any depth, in order."""
+    for child in parent.get("ContentSequence", ()):
+        if [name.CodeMeaning for name in child.get("ConceptNameCodeSequence", ())] == [meaning]:
+            yield child
+        yield from items(child, meaning)
+
+
+def coded(parent, meaning):
+    return [found.ConceptCodeSequence[0].CodeMeaning for found in items(parent, meaning)]
+
+
+def numbers(parent, meaning):
+    return [found.MeasuredValueSequence[0].NumericValue for found in items(parent, meaning)]
+
+
+def findings_of(cad, meaning):
+    every = items(cad, "Single Image Finding")
+    return [found for found in every if found.ConceptCodeSequence[0].CodeMeaning == meaning]
+
+
+def pixels_of(graphic):
+    """Its points in microcalc's coordinates."""
+    return np.reshape(graphic.GraphicData, (-1, 2)) - 0.5
