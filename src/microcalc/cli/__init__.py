@@ -10,6 +10,8 @@ import typer
 from microcalc import __version__
 from microcalc.cli.demo import demo
 from microcalc.cli.detect import detect
+from microcalc.cli.evaluate import evaluate
+from microcalc.cli.import_truth import import_truth
 from microcalc.cli.inspect import inspect
 from microcalc.cli.review import review
 from microcalc.cli.train import train
@@ -51,3 +53,5 @@ _add("detect", detect)
 _add("review", review)
 _add("inspect", inspect)
 _add("train", train)
+_add("import", import_truth)
+_add("evaluate", evaluate)

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Final
+from typing import Literal
 
 from microcalc.datasets.tables import Row, read_table, write_table
 from microcalc.errors import MicrocalcError
@@ -12,9 +12,16 @@ from microcalc.records import Case, Circle
 
 COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
 
-# An image takes the first of these kinds that one of its rows has.
-_IMAGE_KINDS: Final = ("cluster", "unlocated", "other", "normal")
-_ROW_KINDS = (*_IMAGE_KINDS, "rejected")
+CaseKind = Literal["cluster", "unlocated", "other", "normal", "partial"]
+
+# From a row's kind to its image's. Among several rows, the first in this order wins.
+_KINDS: dict[str, CaseKind] = {
+    "cluster": "cluster",
+    "unlocated": "unlocated",
+    "other": "other",
+    "normal": "normal",
+    "rejected": "partial",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +52,21 @@ def write_truth(cases: Iterable[Case], path: Path | str) -> None:
     write_table(path, [*COLUMNS, *extras], rows)
 
 
+def merge(parts: Sequence[Case]) -> Case:
+    """One case from several about one image. A circle that is there twice counts once."""
+    if len(parts) == 1:
+        return parts[0]
+    return replace(
+        min(parts, key=lambda part: [*_KINDS.values()].index(part.kind)),
+        clusters=tuple(dict.fromkeys(circle for part in parts for circle in part.clusters)),
+        rejected=tuple(dict.fromkeys(circle for part in parts for circle in part.rejected)),
+        extras={
+            name: " | ".join(sorted({part.extras.get(name, "") for part in parts} - {""}))
+            for name in dict.fromkeys(name for part in parts for name in part.extras)
+        },
+    )
+
+
 def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list[Row]]:
     folder = Path(path).parent.resolve()
     images: dict[Path, list[Row]] = {}
@@ -68,44 +90,40 @@ def _input(image: Path, rows: list[Row]) -> Input:
 
 
 def _case(image: Path, rows: list[Row]) -> Case:
-    by_kind: dict[str, list[Row]] = {}
-    for row in rows:
-        if (stated := row.text("kind").casefold()) not in _ROW_KINDS:
-            raise row.error(f"kind must be one of {', '.join(_ROW_KINDS)}, not {row['kind']!r}")
-        if stated == "normal" and (row["x_px"] or row["y_px"]):
-            raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
-        if row["spacing_mm"] and row.number("spacing_mm") <= 0:
-            raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
-        by_kind.setdefault(stated, []).append(row)
-    kinds = [kind for kind in _IMAGE_KINDS if kind in by_kind]
-    if "normal" in kinds[1:]:
-        other = by_kind[kinds[0]][0]
-        raise by_kind["normal"][0].error(f"normal, but line {other.line} calls it {kinds[0]}")
     listed = _input(image, rows)
+    parts = [_part(listed, row) for row in rows]
+    lines = {part.kind: row for part, row in zip(parts, rows, strict=True)}
+    case = merge(parts)
+    if "normal" in lines and case.kind != "normal":
+        raise lines["normal"].error(f"normal, but line {lines[case.kind].line} says {case.kind}")
+    return case
+
+
+def _part(listed: Input, row: Row) -> Case:
+    """What one row says."""
+    kind = _KINDS.get(row.text("kind").casefold())
+    if kind is None:
+        raise row.error(f"kind must be one of {', '.join(_KINDS)}, not {row['kind']!r}")
+    if kind == "normal" and (row["x_px"] or row["y_px"]):
+        raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
+    if row["spacing_mm"] and row.number("spacing_mm") <= 0:
+        raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
     return Case(
-        image,
-        kinds[0] if kinds else "partial",
+        listed.image,
+        kind,
         listed.patient,
         listed.spacing_mm,
-        clusters=_circles(by_kind.get("cluster", [])),
-        rejected=_circles(by_kind.get("rejected", [])),
-        extras={
-            name: " | ".join(sorted({row[name] for row in rows} - {""}))
-            for name in dict.fromkeys(name for row in rows for name in row.cells)
-            if name not in COLUMNS
-        },
+        clusters=(_circle(row),) if kind == "cluster" else (),
+        rejected=(_circle(row),) if kind == "partial" else (),
+        extras={name: text for name, text in row.cells.items() if name not in COLUMNS},
     )
 
 
-def _circles(rows: list[Row]) -> tuple[Circle, ...]:
-    """A row that is there twice counts once."""
-    circles = []
-    for row in rows:
-        circle = Circle(row.number("x_px"), row.number("y_px"), row.number("radius_px"))
-        if min(circle.x_px, circle.y_px) < -0.5 or circle.radius_px < 0:
-            raise row.error("x_px, y_px and radius_px cannot be negative")
-        circles.append(circle)
-    return tuple(dict.fromkeys(circles))
+def _circle(row: Row) -> Circle:
+    circle = Circle(row.number("x_px"), row.number("y_px"), row.number("radius_px"))
+    if min(circle.x_px, circle.y_px) < -0.5 or circle.radius_px < 0:
+        raise row.error("x_px, y_px and radius_px cannot be negative")
+    return circle
 
 
 def _rows(case: Case, folder: Path, extras: list[str]) -> Iterator[list[object]]:

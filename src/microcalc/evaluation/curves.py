@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from microcalc.errors import MicrocalcError
-from microcalc.evaluation.resampling import RESAMPLES, Estimate, estimate, number_patients
+from microcalc.evaluation.resampling import RESAMPLES, Estimate, estimate, number_patients, widen
 from microcalc.records import Array
 
 RATES = (0.05, 0.125, 0.25, 0.5, 1.0, 2.0)
@@ -40,40 +40,29 @@ class Froc:
         self.cluster_scores, self._cluster_owners = _pool([i.clusters for i in images], owners)
         self.false_scores, self._false_owners = _pool(counted, self._image_owners)
         self.images = len(counted)
+        self.patients_with_clusters = len(set(self._cluster_owners))
         self.complete = complete
 
-    def cutoffs(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
-        """The score to exceed at each rate: that of the first false mark too many, or -inf."""
+    def thresholds(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
+        """The lowest threshold that keeps within each rate: just over the first mark too many."""
         weights = np.ones(self.patients, int) if weights is None else weights
-        allowed = (np.asarray(rates) * weights[self._image_owners].sum() + _ROUNDING).astype(int)
+        images = weights[self._image_owners].sum()
+        allowed = np.floor(np.asarray(rates) * images + _ROUNDING).astype(int)
         kept = np.searchsorted(weights[self._false_owners].cumsum(), allowed, side="right")
-        return np.append(self.false_scores, -np.inf)[kept]
-
-    def covers(self, rates: Sequence[float] = RATES) -> Array:
-        """Whether there is a figure at each rate."""
+        lowest = np.nextafter(np.append(self.false_scores, -np.inf)[kept], np.inf)
         reached = np.asarray(rates) * self.images <= len(self.false_scores) + _ROUNDING
-        return (reached | self.complete) & bool(self.images and len(self.cluster_scores))
+        return np.where((reached | self.complete) & (images > 0), lowest, np.nan)
 
     def sensitivity(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
         """The share of clusters found with no more than each rate of false marks per image."""
-        weights = np.ones(self.patients, int) if weights is None else weights
-        counts = weights[self._cluster_owners]
-        if not (counts.any() and weights[self._image_owners].any()):
-            return np.full(len(rates), np.nan)
-        found = (self.cluster_scores > self.cutoffs(rates, weights)[:, None]) @ counts
-        return np.where(self.covers(rates), found / counts.sum(), np.nan)
+        return self.at(self.thresholds(rates, weights), weights)[1]
 
     def intervals(
         self, rates: Sequence[float] = RATES, resamples: int = RESAMPLES, seed: int = 0
     ) -> list[Estimate]:
         """The sensitivities with their 95 % intervals."""
         estimates = estimate(lambda w: self.sensitivity(rates, w), self.patients, resamples, seed)
-        # If all clusters are found, or none, every draw agrees, however few the patients. The exact
-        # binomial bound for that many patients then stands in for an interval of no width.
-        bound = 0.025 ** (1 / max(len(set(self._cluster_owners)), 1))
-        exact = {Estimate(1, 1, 1): Estimate(1.0, bound, 1.0)}
-        exact[Estimate(0, 0, 0)] = Estimate(0.0, 0.0, 1 - bound)
-        return [exact.get(figure, figure) for figure in estimates]
+        return [widen(figure, self.patients_with_clusters) for figure in estimates]
 
     def curve(self) -> tuple[Array, Array, Array]:
         """Each distinct score from the top, with the rate and the sensitivity at or above it."""
@@ -81,12 +70,14 @@ class Froc:
         scores = scores[np.isfinite(scores)]
         return scores, *self.at(scores)
 
-    def at(self, min_score: ArrayLike) -> tuple[Array, Array]:
-        """The false marks per image and the sensitivity at a threshold."""
-        lowest = np.maximum(min_score, np.finfo(float).min)
-        false = np.searchsorted(-self.false_scores, -lowest, side="right")
-        found = np.searchsorted(-self.cluster_scores, -lowest, side="right")
-        return false / (self.images or np.nan), found / (len(self.cluster_scores) or np.nan)
+    def at(self, min_score: ArrayLike, weights: Array | None = None) -> tuple[Array, Array]:
+        """The false marks per image and the sensitivity at each threshold."""
+        weights = np.ones(self.patients, int) if weights is None else weights
+        counts = weights[self._cluster_owners]
+        false = _total_from(min_score, self.false_scores, weights[self._false_owners])
+        found = _total_from(min_score, self.cluster_scores, counts)
+        images = weights[self._image_owners].sum()
+        return false / (images or np.nan), found / (counts.sum() or np.nan)
 
 
 class Roc:
@@ -126,3 +117,10 @@ def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
         raise MicrocalcError("a score is NaN")
     order = np.argsort(-scores, kind="stable")
     return scores[order], np.repeat(owners, np.array([*map(len, arrays)], int))[order]
+
+
+def _total_from(min_score: ArrayLike, scores: Array, counts: Array) -> Array:
+    """The sum of `counts` over the descending scores at or above each threshold."""
+    lowest = np.maximum(min_score, np.finfo(float).min)  # No threshold lets in a miss, at -inf.
+    kept = len(scores) - np.searchsorted(scores[::-1], lowest)
+    return np.where(np.isnan(lowest), np.nan, np.append(0, counts.cumsum())[kept])

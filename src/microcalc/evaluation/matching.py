@@ -62,4 +62,5 @@ def match(
             raise MicrocalcError("the hit rule needs a pixel size; add spacing_mm to the truth")
         y_mm, x_mm = as_spacing(spacing_mm)
         finds |= np.hypot(across_px, down_px * (y_mm / x_mm)) <= rule.distance_mm / x_mm
-    return Match(np.where(finds, scores, -np.inf).max(1, initial=-np.inf), finds.any(0))
+    best = np.where(finds, scores, -np.inf).max(1, initial=-np.inf)
+    return Match(best, finds.sum(0) > 0)

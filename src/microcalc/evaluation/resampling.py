@@ -41,3 +41,14 @@ def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> 
         low, high = np.percentile(column, (2.5, 97.5)) if usable else (np.nan, np.nan)
         estimates.append(Estimate(float(value), float(low), float(high)))
     return estimates
+
+
+def widen(sensitivity: Estimate, patients: int) -> Estimate:
+    """If all clusters are found, or none, every draw agrees, however few the patients.
+
+    The exact binomial bound for that many patients then replaces an interval of no width.
+    """
+    bound = 0.025 ** (1 / max(patients, 1))
+    if sensitivity == (1, 1, 1):
+        return sensitivity._replace(low=bound)
+    return sensitivity._replace(high=1 - bound) if sensitivity == (0, 0, 0) else sensitivity

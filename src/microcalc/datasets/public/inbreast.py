@@ -1,0 +1,93 @@
+"""INbreast: an OsiriX property list for each image that has findings."""
+
+import plistlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+import numpy as np
+
+from microcalc.datasets.public.common import Note, enclosing_circle, find_files, opaque_key
+from microcalc.datasets.tables import Row, read_table
+from microcalc.errors import MicrocalcError
+from microcalc.records import Array, Case, Circle
+
+_SPACING_MM = 0.07
+_LINK_MM = 5.0
+_FEWEST_IN_GROUP = 5
+# Parts of names, since the set also spells them "Espiculated Region" and "Assymetry".
+_OTHER_FINDINGS = ("mass", "spicul", "distor", "metry")
+
+
+def read(source: Path) -> Iterator[Case | Note]:
+    folder = source if source.is_dir() else source.parent
+    images = find_files(folder, r"\d+_[^_]+_MG_.*\.dcm")
+    # The release outlines the pectoral muscle in further files, named <id>_muscle.xml.
+    outlines = {path.stem: path for path in find_files(folder, r"\d+\.xml")}
+    if not (images and outlines):
+        raise MicrocalcError(
+            f"{folder} must hold both INbreast's images (AllDICOMs) and its outlines (AllXML)"
+        )
+    tables = find_files(folder, r"inbreast\.csv")
+    rows = {row["file_name"]: row for table in tables for row in read_table(table, ["file_name"])}
+    names = {image: image.name.split("_")[:2] for image in images}
+    for image, (name, patient) in names.items():
+        case = Case(image, "normal", opaque_key("inbreast", patient), _SPACING_MM)
+        if name in rows:
+            case = replace(case, extras=_extras(rows[name], patient))
+        if name in outlines:
+            yield from _outlined(case, outlines[name])
+        elif (birads := case.extras.get("birads") or "1") != "1":
+            yield Note(f"{name}.xml is missing, yet BI-RADS is {birads}; left out", lost=True)
+        else:
+            yield case
+    for name in sorted(outlines.keys() - {name for name, _ in names.values()}):
+        yield Note(f"{name}.xml: there is no such image; left out", lost=True)
+
+
+def _extras(row: Row, patient: str) -> dict[str, str]:
+    exam = opaque_key("inbreast", f"{patient} {row['acquisition_date']}")
+    return {"exam": exam, "density": row["acr"], "birads": row["bi_rads"]}
+
+
+def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
+    try:
+        regions = [
+            (str(region.get("Name", "")).strip().casefold(), _points(region["Point_px"]))
+            for region in plistlib.loads(path.read_bytes())["Images"][0]["ROIs"]
+        ]
+    except (ExpatError, ValueError, LookupError, TypeError, AttributeError) as error:
+        yield Note(f"{path.name} is not an OsiriX list of regions ({error}); left out", lost=True)
+        return
+    drawn, spots = [], []
+    for number, (name, points) in enumerate(regions, 1):
+        if not len(points):
+            yield Note(f"{path.name}: region {number} has no points; left out", lost=True)
+        elif "cluster" in name or (name == "calcifications" and len(points) > 2):
+            drawn.append(enclosing_circle(points))
+        elif "calc" in name:
+            spots.append(points.mean(0))
+        elif not any(part in name for part in _OTHER_FINDINGS):
+            yield Note(f"{path.name}: region {number} is named {name!r}; left out", lost=True)
+    clusters = (*drawn, *_groups(np.reshape(spots, (-1, 2)), drawn))
+    kind = "cluster" if clusters else "other" if regions else case.kind
+    yield replace(case, kind=kind, clusters=clusters)
+
+
+def _points(texts: list[str]) -> Array:
+    points = np.array([text.strip("() ").split(",") for text in texts], float)
+    return np.asarray_chkfinite(points.reshape(len(texts), 2))
+
+
+def _groups(spots: Array, drawn: list[Circle]) -> list[Circle]:
+    """The clusters among the single calcifications that no drawn cluster holds."""
+    from sklearn.cluster import DBSCAN
+
+    for circle in drawn:
+        spots = spots[np.hypot(*(spots - (circle.x_px, circle.y_px)).T) > circle.radius_px]
+    if len(spots) < _FEWEST_IN_GROUP:
+        return []
+    chains = DBSCAN(eps=_LINK_MM / _SPACING_MM, min_samples=1).fit_predict(spots)
+    groups = (spots[chains == chain] for chain in np.unique(chains))
+    return [enclosing_circle(group) for group in groups if len(group) >= _FEWEST_IN_GROUP]

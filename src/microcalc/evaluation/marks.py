@@ -1,0 +1,116 @@
+"""A detector's output, from our record or from any detector's two CSV tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from microcalc.datasets.tables import Row, read_table
+from microcalc.errors import MicrocalcError
+from microcalc.geometry import Spacing
+from microcalc.records import Array
+from microcalc.results import Input, Record
+from microcalc.results.inputs import RECORD_NAME
+
+_STATUSES = ("analysed", "refused", "failed")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Marked:
+    """One image of a results folder. `marks` has a row of (x_px, y_px, score) for each mark."""
+
+    name: str
+    status: str
+    reason: str
+    marks: Array
+    spacing_mm: float | Spacing | None
+    pixel_hash: str
+    patient: str
+    exam: str
+    input: Input | None = None
+
+
+@dataclass(frozen=True)
+class Results:
+    """A record is `complete`: it holds every proposal. Tables may stop at any threshold."""
+
+    folder: Path
+    images: list[Marked]
+    complete: bool
+    seen: frozenset[str] = frozenset()
+
+
+def read_results(folder: Path) -> Results:
+    if (folder / RECORD_NAME).is_file():
+        return _from_record(folder)
+    if (folder / "images.csv").is_file() and (folder / "clusters.csv").is_file():
+        return _from_tables(folder)
+    raise MicrocalcError(
+        f"{folder} is not a results folder: it needs {RECORD_NAME}, or both clusters.csv (image, "
+        "x_px, y_px, score) and images.csv (image, status), which tells an image without marks "
+        "from one that was not analysed"
+    )
+
+
+def _from_record(folder: Path) -> Results:
+    with Record.open(folder) as record:
+        # Entries first: during a run, an image that has one then has its marks too.
+        entries = list(record.entries())
+        marks = _by_image(
+            (mark.image, (mark.x_px, mark.y_px, mark.score)) for mark in record.marks()
+        )
+        images = [
+            Marked(
+                *(entry.image, entry.status, entry.reason, marks[entry.image], entry.spacing),
+                *(entry.pixel_hash, entry.patient, entry.exam, entry.input),
+            )
+            for entry in entries
+        ]
+        return Results(folder, images, complete=True, seen=record.run.seen)
+
+
+def _from_tables(folder: Path) -> Results:
+    rows: dict[str, Row] = {}
+    for row in read_table(folder / "images.csv", ["image", "status"]):
+        if row["status"].casefold() not in _STATUSES:
+            raise row.error(f"status must be one of {', '.join(_STATUSES)}, not {row['status']!r}")
+        if (first := rows.setdefault(_name(row), row)) is not row:
+            raise row.error(f"{row['image']} is ambiguous, as line {first.line} lists it too")
+
+    def mark(row: Row) -> tuple[str, tuple[float, ...]]:
+        if (name := _name(row)) not in rows:
+            raise row.error(f"images.csv does not list {row['image']}")
+        return name, (row.number("x_px"), row.number("y_px"), row.number("score"))
+
+    table = read_table(folder / "clusters.csv", ["image", "x_px", "y_px", "score"])
+    marks = _by_image(map(mark, table))
+    images = [
+        Marked(
+            *(name, row["status"].casefold(), row["reason"], marks[name], _spacing(row)),
+            *(row["pixel_hash"], row["patient"], row["exam"]),
+        )
+        for name, row in rows.items()
+    ]
+    return Results(folder, images, complete=False)
+
+
+def _name(row: Row) -> str:
+    return row.text("image").replace("\\", "/").removeprefix("./")
+
+
+def _spacing(row: Row) -> float | None:
+    if not row["spacing_mm"] or row["status"].casefold() != "analysed":
+        return None
+    if row.number("spacing_mm") <= 0:
+        raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
+    return row.number("spacing_mm")
+
+
+def _by_image(marks: Iterable[tuple[str, tuple[float, ...]]]) -> dict[str, Array]:
+    lists = defaultdict(list)
+    for name, mark in marks:
+        lists[name].append(mark)
+    arrays = {name: np.array(rows, float) for name, rows in lists.items()}
+    return defaultdict(lambda: np.empty((0, 3)), arrays)

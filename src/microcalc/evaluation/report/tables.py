@@ -1,0 +1,86 @@
+"""The report's CSV tables."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from microcalc.datasets.tables import write_table
+from microcalc.evaluation.evaluating import Evaluation
+from microcalc.evaluation.figures import DETECTORS
+from microcalc.records import Array
+
+Rows = Iterator[list[object]]
+
+
+def write_tables(evaluation: Evaluation, folder: Path) -> None:
+    tables = {
+        "figures": ("scope detector measure group rate size value low high", _figures),
+        "outcomes": ("image detector outcome x_px y_px radius_px score trained_on", _outcomes),
+        "left_out": ("image detector from reason", _left_out),
+        "froc": ("scope detector min_score false_marks sensitivity", _frocs),
+        "roc": ("scope detector unit min_score false_positive_rate sensitivity", _rocs),
+    }
+    for name, (columns, rows) in tables.items():
+        write_table(folder / f"{name}.csv", columns.split(), rows(evaluation))
+
+
+def _number(value: float) -> float | None:
+    return round(value, 6) if math.isfinite(value) else None
+
+
+def _figures(evaluation: Evaluation) -> Rows:
+    for scope, figures in evaluation.scopes.items():
+        for row in figures.rows:
+            about = row.detector, row.measure, row.group, row.rate, row.size
+            yield [scope, *about, *map(_number, row.estimate)]
+
+
+def _outcomes(evaluation: Evaluation) -> Rows:
+    thresholds = [evaluation.protocol.threshold(folder) for folder in evaluation.results]
+    for image in evaluation.everything.images:
+        trained_on = "yes" if image.trained_on else "no"
+        each = zip(DETECTORS, image.marked, image.matches, thresholds, strict=False)
+        for detector, marked, found, threshold in each:
+            start = marked.name, detector
+            for true, score in zip(image.case.clusters, found.cluster_scores.tolist(), strict=True):
+                best = score if math.isfinite(score) else None
+                outcome = "miss" if best is None or best < threshold else "hit"
+                yield [*start, outcome, true.x_px, true.y_px, true.radius_px, best, trained_on]
+            if image.counted:
+                false = marked.marks[~found.hits & (marked.marks[:, 2] >= threshold)]
+                for x_px, y_px, score in false.tolist():
+                    yield [*start, "false_mark", x_px, y_px, None, score, trained_on]
+
+
+def _left_out(evaluation: Evaluation) -> Rows:
+    for case in evaluation.absent:
+        yield [case.image, None, "all figures", "not in the results"]
+    for image in evaluation.everything.images:
+        for detector, marked in zip(DETECTORS, image.marked, strict=False):
+            if marked.status != "analysed":
+                reason = f"{marked.status}: {marked.reason}".removesuffix(": ")
+                yield [marked.name, detector, "false marks and ROC", reason]
+        if image.trained_on:
+            yield [image.marked[0].name, None, "headline", "a model learnt from this patient"]
+
+
+def _frocs(evaluation: Evaluation) -> Rows:
+    for scope, figures in evaluation.scopes.items():
+        for detector, froc in zip(DETECTORS, figures.frocs, strict=False):
+            yield from _corners([scope, detector], *froc.curve())
+
+
+def _rocs(evaluation: Evaluation) -> Rows:
+    for scope, figures in evaluation.scopes.items():
+        for unit, rocs in figures.rocs.items():
+            for detector, roc in zip(DETECTORS, rocs, strict=False):
+                yield from _corners([scope, detector, unit], *roc.curve())
+
+
+def _corners(start: list[object], scores: Array, false: Array, true: Array) -> Rows:
+    """The points of a curve, less those within a level stretch."""
+    kept = (np.diff(true, prepend=-1) != 0) | (np.diff(true, append=-1) != 0)
+    for score, *rates in np.c_[scores, false, true][kept].tolist():
+        yield [*start, score if math.isfinite(score) else None, *map(_number, rates)]
