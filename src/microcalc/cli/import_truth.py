@@ -18,10 +18,13 @@ def import_truth(
     ] = None,
 ) -> None:
     """Turn a public data set's truth into a truth table."""
-    from microcalc.datasets import public, write_truth
+    from microcalc.datasets import public, read_truth, write_truth
 
-    if out.exists() and source.exists() and out.samefile(source):
-        raise MicrocalcError(f"{out} is the publisher's own table; give --out another name")
+    if out.is_file() and out.stat().st_size:
+        try:
+            read_truth(out)
+        except MicrocalcError as error:  # It may be the publisher's own table.
+            raise MicrocalcError(f"{out} is not a truth table; give --out another name") from error
     imported = public.import_truth(data_set, source, spacing_mm)
     for note in imported.notes:
         typer.echo(note.text, err=True)

@@ -17,7 +17,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 # Text that would not come back from a spreadsheet as it went in. Plain numbers do come back.
 _FRAGILE = re.compile(
-    r"""'*(
+    r"""('|\./)*(
         [\s=+\-@\uff1d\uff0b\uff0d\uff20].* | .*\s             # a formula, or padded
       | (?!(0|[1-9]\d{0,10})(\.\d{0,3}[1-9])?\Z)
         [\d.][\d.,:/ -]*(e[+-]?\d+|%)?                         # 007, 1e5, 3-4, a long number

@@ -1,0 +1,172 @@
+"""Each set is rebuilt in miniature, in its publisher's layout and with its known traps."""
+
+import plistlib
+import shutil
+from dataclasses import astuple, replace
+
+import cv2
+import numpy as np
+import pydicom
+import pytest
+
+from microcalc.datasets import read_truth
+from microcalc.datasets.public import import_truth
+from microcalc.datasets.tables import read_table
+from microcalc.errors import MicrocalcError
+from microcalc.records import Circle
+
+
+def breast(side=1024):
+    """Textured tissue in a half disc at the left edge."""
+    y, x = np.ogrid[:side, :side]
+    tissue = np.hypot(x, y - side / 2) < 0.48 * side
+    texture = cv2.resize(np.random.default_rng(0).normal(150, 15, (64, 64)), (side, side))
+    return (tissue * texture).astype(np.uint8)
+
+
+def write_dicom(path, pixels, series="1.2.3", **more):
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    dataset.update({"Modality": "MG", "SeriesInstanceUID": series, **more})
+    dataset.set_pixel_data(pixels, "MONOCHROME2", 8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.save_as(path, enforce_file_format=True)
+
+
+def notes_of(imported, lost):
+    return "\n".join(note.text for note in imported.notes if note.lost == lost)
+
+
+def test_mias_gives_the_published_table(shared, command, tmp_path):
+    done = command("import", "mias", shared / "data/mias", "--out", tmp_path / "t.csv")
+    assert done.returncode == 0
+    assert "mdb214's position is outside the breast" in done.stderr
+    cases = [replace(case, extras={}) for case in read_truth(tmp_path / "t.csv")]
+    assert cases == read_truth(shared / "data/mias/truth.csv")
+
+
+@pytest.mark.parametrize("name", ["Info.txt", "README"])
+def test_mias_reports_what_it_cannot_use(tmp_path, name):
+    for number in range(1, 8):
+        cv2.imwrite(tmp_path / f"mdb00{number}.pgm", breast())
+    (tmp_path / name).write_text(
+        "The films mdb001 and mdb002 are a pair.\n\nREFNUM BG CLASS SEVERITY X Y RADIUS\n"
+        "mdb001 G CALC B 100 600 20 \nmdb002 D NORM \nmdb003 F CALC M *NOTE 3*\n"
+        "mdb004 F CIRC B\nmdb005 F CALC B 900 100 5\nmdb006 F CALC B 2000 100 5\n"
+        "mdb007 F CLAC B 1 2 3\nmdb008 F NORM\n"
+    )
+    imported = import_truth("mias", tmp_path)
+    kinds = ["cluster", "normal", "unlocated", "other", "cluster", "unlocated"]
+    assert [case.kind for case in imported.cases] == kinds
+    assert [case.patient for case in imported.cases] == [*"112233"]
+    assert imported.cases[0].clusters == (Circle(100, 423, 20),)
+    assert "mdb005.pgm: the cluster at (900, 923) is outside the breast" in notes_of(
+        imported, False
+    )
+    assert "mdb001" not in notes_of(imported, False)
+    for fault in "mdb006.pgm", "line 10: mdb007", "mdb008.pgm: there is no such image":
+        assert fault in notes_of(imported, True)
+
+
+def test_inbreast_groups_single_calcifications(tmp_path):
+    ring = [(100, 400), (150, 350), (200, 400), (150, 450)]
+    chain = [("calcification ", [(100 + 50 * n, 650)]) for n in range(5)]
+    inside = [("Calcification", [(150 + n, 400)]) for n in range(6)]
+    outlines = {
+        1: [("Cluster", ring), *inside, *chain, ("Calcification", [(50, 200)])],
+        2: [*chain[:4], ("Espiculated Region", ring), ("Point 1", [(1, 1)])],
+        9: chain,
+    }
+    (tmp_path / "AllXML").mkdir()
+    for number, regions in outlines.items():
+        rois = [{"Name": n, "Point_px": [f"({x}, {y})" for x, y in p]} for n, p in regions]
+        (tmp_path / f"AllXML/{number}.xml").write_bytes(
+            plistlib.dumps({"Images": [{"ROIs": rois}]})
+        )
+    (tmp_path / "AllXML/4.xml").write_text("<plist><dict>")
+    for number, patient in enumerate(["6c613a", "6c613a", "f4b2d3", "f4b2d3", "f4b2d3"], 1):
+        write_dicom(tmp_path / f"AllDICOMs/{number}_{patient}_MG_L_CC_ANON.dcm", breast())
+    (tmp_path / "INbreast.csv").write_text(
+        "Patient ID;Patient age;Laterality;View;Acquisition date;File Name;ACR;Bi-Rads\n"
+        "removed;removed;L;CC;201001;3;2;1\nremoved;removed;L;CC;201001;5;  ;4a\n"
+    )
+    imported = import_truth("inbreast", tmp_path)
+    first, second, third = imported.cases
+    assert [case.kind for case in imported.cases] == ["cluster", "other", "normal"]
+    assert first.clusters == (Circle(150, 400, 50), Circle(200, 650, 100))
+    assert first.patient == second.patient != third.patient
+    assert "6c613a" not in first.patient
+    assert (first.spacing_mm, third.extras["density"]) == (0.07, "2")
+    for fault in "'point 1'", "4.xml is not", "5.xml is missing", "9.xml: there is no such image":
+        assert fault in notes_of(imported, True)
+
+    shutil.rmtree(tmp_path / "AllXML")
+    with pytest.raises(MicrocalcError, match="AllXML"):
+        import_truth("inbreast", tmp_path)
+
+
+def test_cbis_finds_files_by_series_and_tells_masks_from_crops(tmp_path):
+    def mask(side):
+        return cv2.circle(
+            np.zeros((side, side), np.uint8), (side // 4, side // 2), side // 16, 255, -1
+        )
+
+    files = {"1.1": [breast()], "1.2": [breast()], "1.3": [breast()], "1.4": [breast()]}
+    files |= {"2.1": [breast(200), mask(1024)], "2.2": [mask(512)], "2.3": [breast(200)]}
+    for series, images in files.items():
+        for number, pixels in enumerate(images):
+            write_dicom(tmp_path / f"renamed-{series[::-1]}/1-{number}.dcm", pixels, series)
+    rows = [
+        ("P_1", "PLEOMORPHIC", "CLUSTERED", "1.1", "2.1", "2.1"),
+        ("P_1", "AMORPHOUS", "N/A", "1.2", "2.2", "2.3"),
+        ("P_2", "PUNCTATE", "LINEAR", "1.3", "2.3", "2.3"),
+        ("P_2", "VASCULAR", "N/A", "1.4", "2.1", "2.1"),
+        ("P_3", "PUNCTATE", "CLUSTERED", "1.5", "2.1", "2.1"),
+    ]
+    (tmp_path / "calc_case_description_test_set.csv").write_text(
+        "patient_id,calc type,calc distribution,image file path,cropped image file path,"
+        "ROI mask file path\n"
+        + "".join('{},{},{},a/9/{}/0.dcm,"a/9/{}/1.dcm\n",a/9/{}/0.dcm\n'.format(*r) for r in rows)
+    )
+    imported = import_truth("cbis-ddsm", tmp_path, 0.05)
+    assert [case.kind for case in imported.cases] == ["cluster", "cluster", "unlocated", "other"]
+    for case in imported.cases[:2]:
+        assert astuple(case.clusters[0]) == pytest.approx((256, 512, 64), abs=1)
+    assert imported.cases[0].patient == imported.cases[1].patient != imported.cases[2].patient
+    assert "line 6: no mask" in notes_of(imported, True)
+    assert "line 10: no readable DICOM" in notes_of(imported, True)
+
+
+def test_cbis_reads_the_published_table(shared, tmp_path):
+    for path in (shared / "data/cbis-ddsm").iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    first = next(read_table(tmp_path / "calc_case_description_test_set.csv", ["patient_id"]))
+    write_dicom(tmp_path / "full.dcm", breast(), first["image_file_path"].split("/")[2])
+    imported = import_truth("cbis-ddsm", tmp_path)
+    # The real crop is there under the mask's series, and must not be taken for the mask.
+    assert [(case.kind, case.extras["density"]) for case in imported.cases] == [("unlocated", "2")]
+    assert sum(note.lost for note in imported.notes) == 326
+
+
+def test_vindr_through_the_command(tmp_path, command):
+    for image in "abcd":
+        write_dicom(tmp_path / f"images/s1/{image}.dicom", breast(), ImagerPixelSpacing=[0.1, 0.1])
+    table = tmp_path / "finding_annotations.csv"
+    table.write_text(
+        "study_id,image_id,breast_density,finding_categories,xmin,ymin,xmax,ymax,split\n"
+        "s1,a,DENSITY C,['Mass'],1,2,3,4,test\n"
+        "s1,a,DENSITY C,\"['Suspicious Calcification', 'Mass']\",-4,480.5,100,520.5,test\n"
+        "s1,b,DENSITY C,['No Finding'],,,,,test\n"
+        "s1,c,DENSITY C,['Suspicious Lymph Node'],1,2,3,4,test\n"
+        "s1,d,DENSITY C,['Suspicious Calcification'],,,,,test\n"
+    )
+    done = command("import", "vindr", tmp_path, "--out", tmp_path / "out/t.csv")
+    assert (done.returncode, "line 6: xmin is empty" in done.stderr) == (1, True)
+    cases = read_truth(tmp_path / "out/t.csv")
+    assert [case.kind for case in cases] == ["cluster", "normal", "other", "unlocated"]
+    assert (cases[0].image, cases[0].spacing_mm) == (tmp_path / "images/s1/a.dicom", None)
+    assert cases[0].clusters == (Circle(50, 500.5, 50),)
+
+    before = table.read_text()
+    assert command("import", "vindr", tmp_path, "--out", table).returncode == 2
+    assert table.read_text() == before

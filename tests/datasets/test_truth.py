@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+from microcalc.datasets import Input, read_inputs, read_truth, write_truth
+from microcalc.errors import MicrocalcError
+from microcalc.records import Case, Circle
+
+HEADER = "image,patient,spacing_mm,kind,x_px,y_px,radius_px,density\n"
+TABLE = f"""{HEADER}\
+x/é.png,1,0.2,cluster,10.5,20,3,dense
+b.png,1,0.2,normal,,,,fatty
+x/é.png,1,0.2,cluster,30,40,5,dense
+b.png,1,0.2,rejected,7,8,2,fatty
+=c.png,007,,rejected,1,2,3,
+"""
+
+
+@pytest.fixture
+def cases(tmp_path):
+    circles = Circle(10.5, 20, 3), Circle(30, 40, 5)
+    return [
+        Case(tmp_path / "x/é.png", "cluster", "1", 0.2, circles, (), {"density": "dense"}),
+        Case(tmp_path / "b.png", "normal", "1", 0.2, (), (Circle(7, 8, 2),), {"density": "fatty"}),
+        Case(tmp_path / "=c.png", "partial", "007", None, (), (Circle(1, 2, 3),), {"density": ""}),
+    ]
+
+
+SAVED = {
+    "clean": TABLE,
+    "decimal commas": TABLE.replace(",", ";").replace("0.", "0,"),
+    "tabs": TABLE.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + TABLE,
+    "Windows": TABLE.replace("\n", "\r\n").replace("/", "\\"),
+    "letter case": TABLE.replace(HEADER, HEADER.upper()).replace("cluster", "Cluster"),
+    "spaces": TABLE.replace(",", " , ").replace("_", " "),
+    "blank rows": "\n" + TABLE.replace("\n", "\n,,,,\n\n"),
+    "title": "Truth, second reading;;\n\n" + TABLE,
+    "empty columns": TABLE.replace("\n", ",,\n"),
+    "pasted twice": TABLE + TABLE,
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, cases, how):
+    (tmp_path / "t.csv").write_bytes(SAVED[how].encode())
+    assert read_truth(tmp_path / "t.csv") == cases
+
+
+def test_cases_read_back_from_another_folder(tmp_path, cases):
+    (tmp_path / "deep/real").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "deep/real")
+    write_truth(cases, tmp_path / "link/t.csv")
+    assert read_truth(tmp_path / "link/t.csv") == cases
+
+
+def test_inputs_have_one_entry_per_image(tmp_path, cases):
+    (tmp_path / "t.csv").write_text(TABLE)
+    assert read_inputs(tmp_path / "t.csv") == [
+        Input(c.image, c.spacing_mm, c.patient) for c in cases
+    ]
+    (tmp_path / "t.csv").write_text("Image\na b.png\n")
+    assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png")]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("d.png,1,0.2,clustre,1,2,3", "line 7: kind must be one of"),
+        ("d.png,1,0.2,cluster,1,,3", "line 7: y_px is empty"),
+        ("d.png,1,0.2,cluster,1,2,-3", "line 7: .*negative"),
+        ("d.png,1,0,normal", "line 7: spacing_mm must be above 0"),
+        ("d.png,1,0.2,normal,1,2,3", "line 7: a normal image has no position"),
+        (",1,0.2,normal", "line 7: image is empty"),
+        ("b.png,2,0.2,normal", "line 7: patient differs from line 5"),
+        ("b.png,1,0.1,normal", "line 7: spacing_mm differs from line 5"),
+        ("x/é.png,1,0.2,normal", "line 7: normal, but line 4 says cluster"),
+    ],
+)
+def test_a_wrong_row_is_named_by_its_line(tmp_path, row, message):
+    (tmp_path / "t.csv").write_text(TABLE + row)
+    with pytest.raises(MicrocalcError, match=message):
+        read_truth(tmp_path / "t.csv")
+
+
+def test_reading_and_measuring_load_nothing_heavy():
+    code = "import sys, microcalc.datasets, microcalc.evaluation; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"matplotlib", "sklearn", "torch", "pydicom", "numba"} & set(loaded)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom
+from sklearn.metrics import roc_auc_score
+
+from microcalc.errors import MicrocalcError
+from microcalc.evaluation import Froc, HitRule, ImageScores, Roc, match
+from microcalc.records import Circle
+
+MISS = -np.inf
+# From the top: hit .9, false .8, hit .7, a hit tied with a false mark at .5, false .2.
+BY_HAND = [
+    ImageScores("a", [0.9, 0.5]),
+    ImageScores("b", [0.7, MISS]),
+    ImageScores("c", false_marks=[0.8, 0.2]),
+    ImageScores("d", false_marks=[0.5]),
+    ImageScores("e", false_marks=[]),
+    ImageScores("e", false_marks=[]),
+]
+scores = st.lists(st.integers(-3, 5).map(float), max_size=4)
+
+
+@pytest.mark.parametrize(
+    ("rule", "found", "hits"),
+    [
+        ("either", [0.6, 0.7], [True, False, True]),
+        ("circle", [MISS, 0.7], [False, False, True]),
+        ("distance", [0.6, MISS], [True, False, False]),
+    ],
+)
+def test_hit_rules(rule, found, hits):
+    marks = [(115, 120, 0.6), (126, 100, 0.9), (500, 560, 0.7)]
+    result = match(marks, [Circle(100, 100, 5), Circle(500, 500, 60)], 0.2, HitRule(rule))
+    assert (result.cluster_scores.tolist(), result.hits.tolist()) == (found, hits)
+
+
+def test_distance_follows_unequal_pixel_sizes():
+    assert match([(40, 0, 1), (0, 40, 1)], [Circle(0, 0, 0)], (0.2, 0.1)).hits.tolist() == [1, 0]
+
+
+def test_no_pixel_size_is_guessed():
+    with pytest.raises(MicrocalcError, match="pixel size"):
+        match([], [Circle(0, 0, 1)], None)
+
+
+def test_froc_by_hand():
+    froc = Froc(BY_HAND)
+    assert froc.sensitivity([0, 0.24, 0.25, 0.5, 9]).tolist() == [0.25, 0.25, 0.5, 0.75, 0.75]
+    _, false, found = froc.curve()
+    assert false.tolist() == [0, 0.25, 0.25, 0.5, 0.75]
+    assert found.tolist() == [0.25, 0.25, 0.5, 0.75, 0.75]
+
+
+def test_no_figure_without_the_marks_for_it():
+    np.testing.assert_equal(Froc(BY_HAND, complete=False).sensitivity([0.75, 0.8]), [0.75, np.nan])
+    for images in BY_HAND[:2], BY_HAND[2:], []:
+        assert np.isnan(Froc(images).intervals(resamples=5)).all()
+
+
+def test_a_rate_is_not_lost_to_rounding():
+    normals = [ImageScores(n, false_marks=[n]) for n in range(100)]
+    assert Froc([ImageScores(0, [70.5]), *normals]).sensitivity([0.28, 0.29]).tolist() == [0, 1]
+
+
+@given(st.lists(st.tuples(scores, st.none() | scores, st.integers(0, 3)), min_size=1, max_size=8))
+def test_weighing_a_patient_is_repeating_her(patients):
+    images = [ImageScores(n, true, false) for n, (true, false, _) in enumerate(patients)]
+    weights = np.array([weight for *_, weight in patients])
+    repeated = [image for image, n in zip(images, weights, strict=True) for _ in range(n)]
+    np.testing.assert_equal(Froc(images).sensitivity(weights=weights), Froc(repeated).sensitivity())
+
+
+@pytest.mark.parametrize("clusters_each", [1, 10])
+def test_intervals_follow_patients_and_not_clusters(clusters_each):
+    images = [ImageScores(n, [1 if n < 70 else MISS] * clusters_each, []) for n in range(100)]
+    (figure,) = Froc(images).intervals([1], resamples=2000)
+    assert figure == pytest.approx((0.7, *binom.ppf([0.025, 0.975], 100, 0.7) / 100), abs=0.011)
+
+
+def test_finding_all_of_a_few_is_not_certainty():
+    (figure,) = Froc([ImageScores(n, [1], []) for n in range(5)]).intervals([1])
+    assert figure == pytest.approx((1, 0.478, 1), abs=0.001)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(1, 3)), max_size=20))
+def test_roc_area_is_that_of_scikit_learn(rows):
+    values, positive, weights = np.array([(1, True, 1), (2, False, 1), *rows]).T
+    area = Roc(values, positive, range(len(values))).area(weights)
+    assert area == pytest.approx(roc_auc_score(positive, values, sample_weight=weights))

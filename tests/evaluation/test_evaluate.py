@@ -1,0 +1,252 @@
+import runpy
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from microcalc.datasets import read_truth
+from microcalc.datasets.tables import read_table, write_table
+from microcalc.errors import MicrocalcError
+from microcalc.evaluation import Protocol, evaluate
+from microcalc.evaluation.report import summarise, write_report
+from microcalc.geometry import Spacing
+from microcalc.records import Cluster, Findings
+from microcalc.results import Input, Outcome, Record, Run
+
+TRUTH = """image,patient,spacing_mm,kind,x_px,y_px,radius_px,density,name
+c1.png,Ann-1,0.2,cluster,50,50,10,dense,Ann Secret
+c1.png,Ann-1,0.2,cluster,150,150,10,dense,Ann Secret
+n1.png,Ann-1,0.2,normal,,,,dense,Ann Secret
+=c2.png,Bea-2,0.2,cluster,50,50,10,fatty,
+n2.png,Bea-2,0.2,normal,,,,fatty,
+n3.png,Cat-3,0.2,normal,,,,fatty,
+n4.png,Cat-3,0.2,normal,,,,fatty,
+o.png,Dee-4,0.2,other,,,,fatty,
+u.png,Eve-5,0.2,unlocated,,,,fatty,
+"""
+MARKS = {
+    "c1.png": [(52, 50, 0.95), (48, 50, 0.9), (100, 10, 0.88)],
+    "n1.png": [(9, 9, 0.85)],
+    "=c2.png": [(50, 60, 0.7)],
+    "n2.png": [(9, 9, 0.6)],
+    "n3.png": [],
+    "n4.png": [],
+    "o.png": [(9, 9, 0.99)],
+    "u.png": [(9, 9, 0.97)],
+}
+QUICK = {"rates": (0, 0.25, 1), "resamples": 50}
+
+
+@pytest.fixture
+def truth(tmp_path):
+    (tmp_path / "truth.csv").write_text(TRUTH)
+    return tmp_path / "truth.csv"
+
+
+def record(folder, marks, seen=(), root=None, patients=None):
+    """An image's hash is its name, and None for its marks means that it was refused."""
+    root = root or folder.parent
+    with Record.create(folder, Run(root, "model", seen=frozenset(seen))) as results:
+        for name, own in marks.items():
+            source = Input(root / name, patient=(patients or {}).get(name, ""))
+            if own is None:
+                results.add(Outcome(source, "refused", "truncated"))
+                continue
+            findings = Findings(tuple(Cluster(*mark, 5, "grouped", (), ()) for mark in own))
+            facts = {"spacing": Spacing(0.2, 0.2), "pixel_hash": name}
+            results.add(Outcome(source, "analysed", findings=findings, **facts))
+    return folder
+
+
+def tables(folder, marks):
+    write_table(folder / "images.csv", ["image", "status"], [(name, "analysed") for name in marks])
+    rows = [(name, *mark) for name, own in marks.items() for mark in own]
+    write_table(folder / "clusters.csv", ["image", "x_px", "y_px", "score"], rows)
+    return folder
+
+
+def run(*paths, **options):
+    return evaluate(*paths, protocol=Protocol(**QUICK | options))
+
+
+def found(figures, rates=QUICK["rates"], **which):
+    rows = [figures.get("sensitivity", rate, **which) for rate in rates]
+    return [round(row.estimate.value * row.size, 6) for row in rows]
+
+
+def test_figures_by_hand(truth, tmp_path):
+    figures = run(truth, record(tmp_path / "r", MARKS), by=("Density",)).headline
+    assert found(figures) == [1, 2, 2]
+    assert figures.get("false_marks").estimate.value == 1 / 4
+    assert figures.get("image_auc").estimate.value == pytest.approx(11 / 12)
+    assert (figures.get("exam_auc").size, figures.get("exam_auc").estimate.value) == (4, 1)
+    assert found(figures, group="density: dense") == [1, 1, 1]
+    assert found(figures, group="density: fatty") == [0, 1, 1]
+    assert figures.get("false_marks", 0.25, "density: dense").estimate.value == 1
+
+
+def test_false_marks_on_all_images(truth, tmp_path):
+    figures = run(truth, record(tmp_path / "r", MARKS), false_marks="all").headline
+    # Not on the unlocated image, and not the second mark on a cluster.
+    assert figures.frocs[0].false_scores.tolist() == [0.99, 0.88, 0.85, 0.6]
+    assert (figures.frocs[0].images, found(figures)) == (7, [0, 1, 2])
+
+
+def test_an_image_that_was_not_analysed_is_no_clean_normal(truth, tmp_path, command):
+    marks = MARKS | {"n3.png": None, "=c2.png": None}
+    del marks["n4.png"]
+    figures = run(truth, record(tmp_path / "r", marks)).headline
+    assert (figures.frocs[0].images, figures.get("sensitivity").size) == (2, 3)
+    assert (figures.get("image_auc").size, figures.get("exam_auc").size) == (4, 2)
+
+    done = command("evaluate", truth, tmp_path / "r", "--out", tmp_path / "out")
+    assert (done.returncode, "Not analysed: 2" in done.stdout) == (1, True)
+    reasons = [row["reason"] for row in read_table(tmp_path / "out/left_out.csv", ["image"])]
+    assert reasons == ["not in the results", "refused: truncated", "refused: truncated"]
+
+
+def test_training_patients_stay_out_of_the_headline(truth, tmp_path):
+    evaluation = run(truth, record(tmp_path / "r", MARKS, seen=["n1.png"]))
+    assert found(evaluation.headline) == [1, 1, 1]
+    assert evaluation.headline.get("sensitivity").size == 1
+    assert found(evaluation.everything) == [1, 2, 2]
+    assert "2 of the 8 images are of patients that a model learnt from" in summarise(evaluation)
+
+
+def test_a_training_image_outside_the_truth_still_counts(truth, tmp_path):
+    patients = {"c1.png": "x", "prior.png": "x"}
+    folder = record(tmp_path / "r", MARKS | {"prior.png": []}, ["prior.png"], patients=patients)
+    assert len(run(truth, folder).headline.images) == 6
+
+
+def test_with_nothing_left_the_figures_are_labelled_as_flattering(truth, tmp_path):
+    evaluation = run(truth, record(tmp_path / "r", MARKS, seen=["n1.png", "n2.png", "n3.png"]))
+    write_report(evaluation, tmp_path / "out")
+    text = (tmp_path / "out/summary.txt").read_text()
+    assert text.index("NO HEADLINE") < text.index("--folds") < text.index("flattering")
+    assert {row["scope"] for row in read_table(tmp_path / "out/figures.csv", ["scope"])} == {
+        "flattering"
+    }
+
+
+def test_other_detectors_get_no_figure_beyond_their_marks(truth, tmp_path):
+    figures = run(truth, tables(tmp_path / "r", MARKS)).headline
+    np.testing.assert_equal(found(figures), [1, 2, np.nan])
+    assert figures.get("false_marks").estimate.value == 0.5
+
+
+def test_the_difference_is_paired(truth, tmp_path):
+    first = record(tmp_path / "a", MARKS)
+    same = run(truth, first, first).headline
+    assert same.get("sensitivity", 1).estimate.high > same.get("sensitivity", 1).estimate.low
+    assert same.get("sensitivity", 1, detector="A minus B").estimate == (0, 0, 0)
+    worse = run(truth, first, record(tmp_path / "b", MARKS | {"=c2.png": []})).headline
+    assert found(worse, detector="A minus B") == [0, 1, 1]
+    assert worse.get("sensitivity", 1, detector="A minus B").estimate[1:] == (0, 1)
+
+
+def test_data_that_has_moved_is_still_matched(truth, tmp_path):
+    moved = record(tmp_path / "a", MARKS, root=tmp_path / "old")
+    deeper = tables(tmp_path / "b", {f"D:\\scans\\{name}": own for name, own in MARKS.items()})
+    evaluation = run(truth, moved, deeper)
+    assert evaluation.all_analysed
+    assert found(evaluation.headline, (0, 0.25), detector="B") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("in_truth", "in_results", "message"),
+    [
+        (["a/1.png", "b/1.png"], ["1.png"], "ambiguous"),
+        (["1.png"], ["a/1.png", "b/1.png"], "ambiguous"),
+        (["1.png"], ["1.png", "./1.png"], "ambiguous"),
+        (["a/1.png"], ["b/1.png"], "none of the truth table's images"),
+    ],
+)
+def test_doubtful_matches_are_errors(tmp_path, in_truth, in_results, message):
+    write_table(tmp_path / "t.csv", ["image", "kind"], [(name, "normal") for name in in_truth])
+    with pytest.raises(MicrocalcError, match=message):
+        run(tmp_path / "t.csv", tables(tmp_path / "r", dict.fromkeys(in_results, ())))
+
+
+def test_equal_names_in_two_folders_are_kept_apart(tmp_path):
+    names = ["1.png", "a/1.png", "b/1.png"]
+    write_table(tmp_path / "t.csv", ["image", "kind"], [(name, "normal") for name in names])
+    images = run(
+        tmp_path / "t.csv", tables(tmp_path / "r", dict.fromkeys(names, ()))
+    ).headline.images
+    assert [image.marked[0].name for image in images] == names
+
+
+def test_another_file_of_the_same_name_is_no_match(truth, tmp_path):
+    (tmp_path / "copy").mkdir()
+    for name in MARKS:
+        (tmp_path / name).write_text(name)
+        shutil.copy(tmp_path / name, tmp_path / "copy")
+    (tmp_path / "copy/n3.png").write_text("n5.png")
+    evaluation = run(truth, record(tmp_path / "r", MARKS, root=tmp_path / "copy"))
+    assert [case.image.name for case in evaluation.absent] == ["n3.png"]
+
+
+def test_the_report(truth, tmp_path, command):
+    cv2.imwrite(
+        tmp_path / "c1.png", np.random.default_rng(0).integers(0, 255, (200, 200), np.uint8)
+    )
+    out = tmp_path / "out"
+    done = command(
+        "evaluate", truth, record(tmp_path / "r", MARKS), "--by", "density", "--out", out
+    )
+    assert (done.returncode, "2 of 3, 66.7 %" in done.stdout) == (0, True)
+    outcomes = [
+        (r["image"], r["outcome"], r["score"]) for r in read_table(out / "outcomes.csv", ["image"])
+    ]
+    assert outcomes == [
+        ("c1.png", "hit", "0.95"),
+        ("c1.png", "miss", ""),
+        ("n1.png", "false_mark", "0.85"),
+        ("=c2.png", "miss", "0.7"),
+    ]
+    assert all(cv2.imread(out / name).std() > 10 for name in ("curves.png", "misses.png"))
+    written = b"".join(path.read_bytes() for path in out.iterdir()) + done.stdout.encode()
+    assert not any(secret in written for secret in (b"Ann-1", b"Secret", b"\n=c2"))
+
+    perfect = MARKS | {"c1.png": [(50, 50, 1), (150, 150, 1)], "=c2.png": [(50, 50, 1)]}
+    write_report(run(truth, record(tmp_path / "p", perfect)), out)
+    assert not (out / "misses.png").exists()
+
+
+@pytest.mark.parametrize("kind", ["normal", "cluster"])
+def test_truth_of_one_kind_still_gives_a_report(tmp_path, kind):
+    header, *rows = TRUTH.splitlines()
+    (tmp_path / "t.csv").write_text("\n".join([header, *(row for row in rows if kind in row)]))
+    write_report(run(tmp_path / "t.csv", record(tmp_path / "r", MARKS)), tmp_path / "out")
+    assert "There is no" in (tmp_path / "out/summary.txt").read_text()
+
+
+def test_wrong_calls_name_their_cause(truth, tmp_path):
+    folder = tables(tmp_path / "r", MARKS)
+    with pytest.raises(MicrocalcError, match="extra columns are density, name"):
+        run(truth, folder, by=("patient",))
+    with (folder / "clusters.csv").open("a") as file:
+        file.write("stray.png,1,2,0.5\n")
+    with pytest.raises(MicrocalcError, match=r"line 10: images\.csv does not list stray"):
+        run(truth, folder)
+    (folder / "images.csv").unlink()
+    with pytest.raises(MicrocalcError, match="not analysed"):
+        run(truth, folder)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_agrees_with_the_yardstick(shared, tmp_path, seed):
+    random, truth = np.random.default_rng(seed), shared / "data/mias/truth.csv"
+    marks = {}
+    for case in read_truth(truth):
+        near = [random.normal((c.x_px, c.y_px), 20) for c in case.clusters * 2]
+        places = [*near, *random.uniform(0, 1024, (3, 2))]
+        marks[case.image.name] = [(*xy, round(random.random(), 2)) for xy in places]
+    expected, _ = runpy.run_path(shared / "score.py")["found_per_rate"](
+        truth, tables(tmp_path, marks)
+    )
+    assert found(run(truth, tmp_path, rates=tuple(expected)).headline, expected) == [
+        *expected.values()
+    ]
