@@ -1,6 +1,5 @@
 """The page, walked in Chromium. Positions are taken from screenshots, never from its own sums."""
 
-import csv
 import math
 import sqlite3
 from contextlib import closing
@@ -90,7 +89,11 @@ def test_from_opening_to_evaluating(page, serve, scan, results, proposal, comman
 
     visit(page, serve(folder).link)
     expect(verdicts(page)).to_have_text(["accepted", "rejected", "added"])
+    press(page, "f", "f")  # Changes nothing on images that are done.
     expect(page.locator("#tally")).to_have_text("2 of 4 images fully reviewed")
+    press(page, "f")
+    expect(page.locator("#tally")).to_have_text("3 of 4 images fully reviewed")
+    press(page, "p", "x")
 
     truth = tmp_path / "truth.csv"
     assert command("review", folder, "--export", truth).returncode == 0

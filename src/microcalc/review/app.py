@@ -40,6 +40,7 @@ def create_app(record: Record, store: Store) -> FastAPI:
         return {
             "folder": _text(record.folder.name),
             "model": record.run.model_name,
+            "calibrated_on": record.run.calibrated_on,
             "min_score": record.run.min_score,
             "store": _text(store.path),
             "images": [_row(entry, reviews.get(entry.pixel_hash)) for entry in images.entries()],

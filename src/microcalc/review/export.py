@@ -1,5 +1,6 @@
 """Decisions as a truth table."""
 
+import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -42,6 +43,10 @@ def export_truth(folder: Path | str, table: Path | str, store: Store | None = No
     sound = (entry for entry, fault in zip(entries, faults, strict=True) if not fault)
     cases = tuple(_case(entry, reviews[entry.pixel_hash]) for entry in sound)
     write_truth(cases, table)
+    if any(entry.input.invert for entry in entries):
+        logging.getLogger("microcalc").warning(
+            "These images were read with --invert, which a truth table cannot record."
+        )
     return Export(cases, tuple(filter(None, faults)))
 
 

@@ -37,8 +37,7 @@ class Store:
     def __init__(self, path: Path | str | None = None) -> None:
         default = user_data_path("microcalc", appauthor=False) / "decisions.sqlite"
         self.path = Path(path or os.environ.get("MICROCALC_DECISIONS") or default).absolute()
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._transaction(mode="rwc") as db:
+        with self._transaction(create=True) as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in _SCHEMA:
                     db.execute(statement)
@@ -78,15 +77,21 @@ class Store:
             return _latest(db, pixel_hash)
 
     @contextmanager
-    def _transaction(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
+    def _transaction(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
         # A connection kept open would go on "saving" into a file that has been moved or deleted.
+        uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
         try:
-            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True)) as db, db:
+            if create:
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with closing(sqlite3.connect(uri, uri=True)) as db, db:
                 db.execute("PRAGMA synchronous = EXTRA")
                 db.execute("BEGIN IMMEDIATE")
                 yield db
-        except sqlite3.Error as error:
-            raise MicrocalcError(f"cannot use the decisions in {self.path}: {error}") from error
+        except (sqlite3.Error, OSError) as error:
+            raise MicrocalcError(
+                f"cannot use the decisions in {self.path}: {error}; "
+                "check that file, or name another with --decisions"
+            ) from error
 
 
 def _latest(db: sqlite3.Connection, pixel_hash: str) -> Review:

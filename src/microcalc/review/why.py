@@ -33,7 +33,8 @@ def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
         stages = explain(_trace(image, run), place.x_px, place.y_px, width_mm)
     except MicrocalcError as error:
         return _recorded(image, place, width_mm, findings, f"Only the recorded spots: {error}.")
-    classes = cv2.applyColorMap(_stretched(stages.segmentation), cv2.COLORMAP_CIVIDIS)
+    # Squaring sets the brightest classes apart: candidates come from them.
+    classes = cv2.applyColorMap(_stretched(stages.segmentation**2.0), cv2.COLORMAP_BONE)
     pictures = {
         "original": _png(_stretched(stages.original)),
         "top_hat": _png(_stretched(stages.top_hat)),

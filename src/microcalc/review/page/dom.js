@@ -19,5 +19,5 @@ export function option({ tone, selected, onclick }, title, score, detail, state)
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
-/** Cut, not rounded: a mark that reads 0.80 is never hidden by a threshold of 0.80. */
-export const scoreText = (score) => score.toFixed(9).slice(0, 4);
+/** Cut, not rounded: a mark that reads 0.800 is never hidden by a threshold of 0.80. */
+export const scoreText = (score) => score.toFixed(9).slice(0, 5);

@@ -10,6 +10,7 @@ const GROUPS = {
     ["… at the centre of the view", { addAtCentre: "Enter" }],
     ["… smaller, larger", { shrink: "[", grow: "]" }],
     ["Fully reviewed, and go on", { complete: "F" }],
+    ["Not fully reviewed after all", { reopen: "X" }],
     ["Undo", { undo: "U" }],
   ],
   Move: [

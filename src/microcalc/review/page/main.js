@@ -57,7 +57,8 @@ const ON_AN_IMAGE = {
   addAtCentre: () => $("#adding").hidden || place(viewer.centre()),
   shrink: () => session.resize(1 / 1.25),
   grow: () => session.resize(1.25),
-  complete: () => (setAdding(false), session.toggleComplete()),
+  complete: () => (setAdding(false), session.complete()),
+  reopen: session.reopen,
   nextMark: () => session.stepMark(1),
   previousMark: () => session.stepMark(-1),
   zoomToMark: () => session.selected && viewer.zoomTo(session.selected.circle),
@@ -76,7 +77,7 @@ const ON_AN_IMAGE = {
   brighten: () => grey.raise(-0.05),
   resetWindow: grey.reset,
 };
-const ONCE_A_PRESS = ["accept", "reject", "withdraw", "add", "complete", "undo"];
+const ONCE_A_PRESS = ["accept", "reject", "withdraw", "add", "complete", "reopen", "undo"];
 
 bind((action, repeated) => {
   if (repeated && (waiting || ONCE_A_PRESS.includes(action))) return;
@@ -88,11 +89,6 @@ viewer.onClick((point) => {
   const clicked = session.image;
   enqueue(() => clicked && clicked === session.image && ($("#adding").hidden ? session.selectAt(point) : place(point)));
 });
-$("#threshold").oninput = () => {
-  panel.threshold();
-  worklist.refilter();
-  session.select();
-};
 addEventListener("beforeunload", (event) => $("#status").textContent === "Saving…" && event.preventDefault());
 
 enqueue(async () => {
@@ -101,7 +97,12 @@ enqueue(async () => {
   $("#run").textContent = $("#run").title = `${run.folder} · model ${run.model}`;
   $("#store").textContent = run.store;
   $("#threshold").value = run.min_score;
-  panel.threshold();
+  $("#threshold").oninput = () => {
+    panel.threshold(run);
+    worklist.refilter();
+    session.select();
+  };
+  panel.threshold(run);
   worklist.start(run.images, (row) => enqueue(() => open(row)));
   const named = run.images.find((row) => `#${encodeURIComponent(row.name)}` === location.hash);
   await (run.images.length ? open(named ?? worklist.neighbour(0)) : panel.notice("This run has no images"));

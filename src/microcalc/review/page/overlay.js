@@ -10,10 +10,19 @@ const SMALLEST_RING = 4; // In screen pixels; smaller rings would only blot the 
 export const layers = { outlines: true, calcifications: true };
 export const toneOf = (mark) => mark.decision?.verdict ?? "open";
 
+/** In the fill colour, on a dark rim that keeps it visible over dense tissue. */
+function stroke(paths, width, rim) {
+  for (const [strokeStyle, lineWidth] of [[rim, width + 2], [pen.fillStyle, width]]) {
+    Object.assign(pen, { strokeStyle, lineWidth });
+    for (const path of paths) pen.stroke(path);
+  }
+}
+
 export function draw({ marks, selected, spacing, placement: { x, y, zoom } }) {
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
   pen.scale(devicePixelRatio, devicePixelRatio);
+  Object.assign(pen, { lineJoin: "round", textAlign: "center", font: `600 13px ${style.fontFamily}` });
   const perMm = zoom / spacing.x_mm;
   const screen = (x_px, y_px) => [x + x_px * zoom, y + y_px * zoom];
   const clearance = (spot) => Math.max((spot.size_mm / 2 + CLEARANCE_MM) * perMm, 2);
@@ -38,31 +47,25 @@ export function draw({ marks, selected, spacing, placement: { x, y, zoom } }) {
   }
 
   marks.forEach((mark, index) => {
-    pen.strokeStyle = pen.fillStyle = style.getPropertyValue(`--${toneOf(mark)}`);
-    pen.shadowColor = "#000";
-    pen.shadowBlur = 2;
+    pen.fillStyle = style.getPropertyValue(`--${toneOf(mark)}`);
     if (layers.outlines) {
-      pen.lineWidth = mark === selected ? 2 : 1;
-      pen.lineJoin = "round";
       pen.setLineDash(toneOf(mark) === "rejected" ? [4, 4] : []);
-      pen.stroke(outline(mark));
+      stroke([outline(mark)], mark === selected ? 2.25 : 1.25, "#000a");
       const { x_px, y_px, radius_px } = mark.circle;
       const [left, top] = mark.proposal?.outline.reduce((a, b) => (b[1] < a[1] ? b : a)) ?? [x_px, y_px - radius_px];
-      pen.font = `600 12px ${style.fontFamily}`;
-      pen.textAlign = "center";
-      pen.fillText(index + 1, ...screen(left, top - 7 / zoom));
+      const label = [index + 1, ...screen(left, top - 8 / zoom)];
+      pen.setLineDash([]);
+      Object.assign(pen, { strokeStyle: "#000c", lineWidth: 3.5 });
+      pen.strokeText(...label);
+      pen.fillText(...label);
     }
     if (layers.calcifications && (CLEARANCE_MM + 0.2) * perMm >= SMALLEST_RING) {
-      pen.lineWidth = 1;
-      pen.shadowBlur = 0;
-      pen.setLineDash([]);
-      for (const spot of spotsOf(mark)) pen.stroke(circle(spot, clearance(spot) + 1));
+      stroke(spotsOf(mark).map((spot) => circle(spot, clearance(spot) + 1.5)), 1, "#0005");
     }
   });
 
   // Whatever has been drawn across a calcification, a neighbour's ring or a number, is rubbed out.
   pen.globalCompositeOperation = "destination-out";
-  pen.shadowBlur = 0;
   for (const spot of marks.flatMap(spotsOf)) pen.fill(circle(spot, clearance(spot)));
 
   const length_mm = [100, 50, 20, 10, 5, 2, 1, 0.5, 0.2].find((mm) => mm * perMm <= 160) ?? 0.1;

@@ -28,10 +28,11 @@ export function heading(row, image) {
   $("#facts").textContent = [row.detail, ...facts].filter(Boolean).join(" · ");
 }
 
-export function threshold() {
+export function threshold({ calibrated_on }) {
   const score = $("#threshold").valueAsNumber;
   $("#threshold-value").value = score.toFixed(2);
-  $("#rate").textContent = score ? `About ${+(1 / score - 1).toPrecision(2)} false marks per normal image` : "Every proposal";
+  const rate = `About ${+(1 / score - 1).toPrecision(2)} false marks per normal ${calibrated_on.join(" or ")} image`;
+  $("#rate").textContent = score ? rate : "Every proposal";
 }
 
 export function marks(image, shown, selected, select) {

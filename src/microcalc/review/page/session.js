@@ -75,7 +75,9 @@ export async function open(wanted) {
 async function save(step, body) {
   panel.say("Saving…");
   try {
+    const index = image.marks.indexOf(selected);
     Object.assign(image, await post(step, image.key, body));
+    selected = image.marks[index];
   } catch (error) {
     panel.say("Not saved", "failed");
     throw new Error(`Not saved, on ${row.name}: ${error.message}`);
@@ -114,31 +116,34 @@ export async function resize(factor) {
 
 export async function withdraw() {
   if (!selected?.decision) return;
-  const index = shown().indexOf(selected);
   await save("withdraw", selected.decision);
-  select(shown()[index]);
+  select();
 }
 
-export async function toggleComplete() {
-  const complete = !image.progress.complete;
-  if (complete && undecided().length) {
+export async function complete() {
+  if (undecided().length) {
     goTo(undecided()[0]);
     return panel.say(`First decide ${count(undecided().length, "open mark")}`, "open");
   }
-  await save("complete", { complete });
+  if (!image.progress.complete) await save("complete", { complete: true });
   select();
-  if (complete && worklist.neighbour(1)) {
+  if (worklist.neighbour(1)) {
     await open(worklist.neighbour(1));
     panel.say("Saved the last image as fully reviewed", "saved");
   }
+}
+
+export async function reopen() {
+  if (image.progress.complete) await save("complete", { complete: false });
+  select();
 }
 
 /** Takes back the page's last step, on whichever image; before any, the open image's last. */
 export async function undo() {
   if (decidedOn.length && decidedOn.at(-1) !== row) await open(decidedOn.at(-1));
   if (!image) return;
-  const before = image.marks.map((mark) => JSON.stringify(mark));
+  const before = JSON.stringify(image);
   await save("undo");
   goTo(image.marks.find((mark) => !before.includes(JSON.stringify(mark))));
-  panel.say("Undone", "saved");
+  JSON.stringify(image) === before ? panel.say("Nothing to undo") : panel.say("Undone", "saved");
 }

@@ -45,11 +45,12 @@ export function open(opened) {
       greyLevels.set(context, { values });
       job.finish(context, null, "context2d");
     } catch (error) {
+      source.failed(error);
       job.fail(error.message, null);
     }
   };
   return new Promise((resolve, reject) => {
-    viewer.addOnceHandler("tile-load-failed", ({ message }) => reject(new Error(message)));
+    source.failed = reject;
     viewer.open({ tileSource: source, success: ({ item }) => item.whenFullyLoaded(resolve) });
   });
 }
@@ -87,7 +88,12 @@ export function reveal({ x_px, y_px }) {
 }
 
 export const onDraw = (handle) => viewer.addHandler("update-viewport", handle);
-export const onFailure = (handle) => viewer.addHandler("tile-load-failed", ({ message }) => handle(message));
+
+export function onFailure(handle) {
+  viewer.addHandler("tile-load-failed", ({ tiledImage, message }) => {
+    if (tiledImage === viewer.world.getItemAt(0)) handle(message);
+  });
+}
 
 export function onClick(handle) {
   viewer.addHandler("canvas-click", ({ quick, position }) => {

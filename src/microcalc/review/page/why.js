@@ -37,10 +37,12 @@ function show({ pictures, spots, width_mm, note }) {
     if (!picture) continue;
     const zoom = SIDE / Math.max(picture.width, picture.height);
     pen.imageSmoothingEnabled = id !== "segmentation";
+    if (id === "spots") pen.globalAlpha = 0.6; // Dimmed, for the rings to stand out.
     pen.drawImage(picture, 0, 0, picture.width * zoom, picture.height * zoom);
     for (const [x, y, score] of id === "spots" ? spots : []) {
       pen.strokeStyle = `color-mix(in srgb, #e9b95c ${(100 * score).toFixed()}%, #4a6f96)`;
-      pen.lineWidth = 1.5 + 1.5 * score;
+      pen.globalAlpha = 0.45 + 0.55 * score;
+      pen.lineWidth = 2.5 + 1.5 * score;
       pen.beginPath();
       pen.arc((x + 0.5) * zoom, (y + 0.5) * zoom, Math.max((0.55 * SIDE) / width_mm, 5), 0, 2 * Math.PI);
       pen.stroke();

@@ -13,6 +13,8 @@ const FILTERS = {
   unanalysed: (row) => !analysed(row),
 };
 
+const REVIEWED = { complete: "Fully reviewed", begun: "Partly reviewed" };
+
 let orders, current, choose;
 let listed = [];
 
@@ -47,8 +49,9 @@ export function refilter() {
   const words = $("#search").value.toLowerCase().match(/\S+/g) ?? [];
   const matches = (row) => words.every((word) => `${row.name} ${row.detail}`.toLowerCase().includes(word));
   listed = pool.filter((row) => FILTERS[filter](row) && matches(row));
-  $("#worklist").scrollTop = 0;
   tally();
+  $("#worklist").scrollTop = 0;
+  select(current);
 }
 
 /** The row `step` places on; the first, if the open image is not in the list. */
@@ -88,12 +91,12 @@ function entry(row) {
   const look = { selected: row === current, onclick: () => choose(row) };
   if (!analysed(row)) return option({ ...look, tone: row.status }, row.name, row.status, row.reason, "");
   const [tone, state] = standing(row);
-  return option({ ...look, tone }, row.name, scoreText(row.score), row.detail, state);
+  return option({ ...look, tone }, row.name, scoreText(row.score), row.detail || REVIEWED[tone] || "Not reviewed", state);
 }
 
 function standing(row) {
   const { complete, clusters, decisions } = row.progress ?? {};
   if (complete) return ["complete", clusters ? count(clusters, "cluster") : "normal"];
-  if (decisions) return ["begun", "begun"];
-  return [flagged(row) ? "open" : "", ""];
+  if (decisions) return ["begun", count(decisions, "decision")];
+  return flagged(row) ? ["open", "flagged"] : ["", ""];
 }

@@ -1,0 +1,45 @@
+import base64
+
+import cv2
+import numpy as np
+import pytest
+
+from microcalc.detection import detect
+from microcalc.models import load_model
+from microcalc.results import Run
+from microcalc.review.why import why
+from microcalc.simulation import phantom
+
+
+@pytest.fixture(scope="module")
+def planted():
+    image, (place,) = phantom(0, 0.2, 1)
+    return image, place, detect(image)
+
+
+def sure_spots_are_bright_and_central(explained):
+    png = base64.b64decode(explained.pictures["original"].partition(",")[2])
+    picture = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+    raised = picture - cv2.medianBlur(picture, 5).astype(int)
+    centre = np.array(picture.shape[::-1]) / 2
+    spots = [s for s in explained.spots if s[2] > 0.5 and np.hypot(*(s[:2] - centre)) < 25]
+    heights = [raised[round(y), round(x)] for x, y, _ in spots]
+    return len(heights) >= 3 and np.median(heights) > 3 * raised.std()
+
+
+def test_the_runs_model_shows_every_stage(planted, tmp_path):
+    image, place, findings = planted
+    explained = why(image, place, Run(tmp_path, "m", load_model().digest, "default"), findings)
+    assert list(explained.pictures) == ["original", "top_hat", "segmentation"]
+    assert sure_spots_are_bright_and_central(explained)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"), [("", "--folds"), ("default", "has changed"), ("gone", "gone")]
+)
+def test_no_other_model_stands_in_for_it(planted, tmp_path, source, cause):
+    image, place, findings = planted
+    explained = why(image, place, Run(tmp_path, "m", "another digest", source), findings)
+    assert list(explained.pictures) == ["original"]
+    assert cause in explained.note
+    assert sure_spots_are_bright_and_central(explained)
