@@ -73,6 +73,13 @@ def test_samples_kept_in_the_high_bits():
     np.testing.assert_array_equal(read(dataset(tissue() << 4, HighBit=15)).pixels, tissue() << 4)
 
 
+def test_a_real_image_in_every_form(shared, tmp_path):
+    pixels = read(shared / "data/dicom/siemens-crop-overlay.dcm").pixels[:500, 600:].copy()
+    for form, write in files.FORMS_OF_12_BITS.items():
+        write(tmp_path / form, pixels)
+        np.testing.assert_array_equal(read(tmp_path / form, 0.1).pixels, pixels, form)
+
+
 def test_a_jpeg_with_a_thumbnail_and_a_trailer(tmp_path):
     path, thumbnail = tmp_path / "a.jpg", imagecodecs.jpeg8_encode(tissue(8)[:8, :8].copy())
     Image.fromarray(tissue(8)).save(path, progressive=True, exif=b"Exif\0\0" + thumbnail)

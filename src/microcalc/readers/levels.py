@@ -80,7 +80,10 @@ def _attenuation(levels: Array, unexposed: float) -> Array:
     if not whole:
         return attenuation
     table: Array = np.rint(attenuation * _LEVELS_PER_E_FOLD).clip(max=65535).astype(np.uint16)
-    return table[levels]
+    levels = levels.astype(np.uint16, copy=False)
+    for rows in np.array_split(levels, len(levels) // 16 + 1):  # Few enough to stay in the cache.
+        table.take(rows, out=rows, mode="clip")
+    return levels
 
 
 def _fill_unexposed(levels: Array, unexposed: float) -> None:

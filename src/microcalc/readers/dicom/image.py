@@ -69,9 +69,12 @@ def _clear_spare_bits(header: Dataset, samples: Array) -> int:
     bits = int(min(stated, 8 * samples.itemsize))
     top = 2**bits - 1
     if samples.dtype.kind == "u" and samples.max() > top:
-        # Bits Stored may just be too low. Then clearing would wrap bright spots round to black.
-        rows = samples[samples.max(axis=1) > top][:256].astype(int)
-        if np.abs(np.diff(rows)).sum() < np.abs(np.diff(rows & top)).sum():
+        # Bits Stored may just be too low, and clearing would then wrap bright spots round to black.
+        # An overlay's bits change in a leap; an image's change as its levels creep past the top.
+        over = np.flatnonzero(samples.max(axis=1) > top)
+        rows = samples[over[:: len(over) // 256 + 1]].astype(int)
+        steps = np.abs(np.diff(rows))[np.diff(rows >> bits) != 0]
+        if steps.size and np.median(steps) < top / 2:
             return int(samples.max()).bit_length()
         samples &= top
     return bits
