@@ -27,7 +27,7 @@ def test_a_folder_is_tabulated(command, tmp_path):
     saved = (tmp_path / "out.csv").read_text()
     ct, raw, _ = csv.DictReader(saved.splitlines())
     assert (ct["image"], ct["vendor"]) == ("./=ct\x1b.dcm", "'=1+1")
-    assert (raw["width_px"], raw["spacing_x_mm"], raw["raw"]) == ("101", "0.15", "1")
+    assert (raw["width_px"], raw["spacing_mm"], raw["raw"]) == ("101", "0.15", "1")
     assert PATIENT not in saved
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _SHOWN = ("image", "status", "vendor", "kind", "view", "size", "spacing_mm", "reason")
 _SAVED = (
     *("image", "status", "reason", "vendor", "kind", "raw", "side", "view", "width_px"),
-    *("height_px", "spacing_y_mm", "spacing_x_mm", "spacing_source"),
+    *("height_px", "spacing_mm", "spacing_y_mm", "spacing_source"),
 )
 
 
@@ -78,7 +78,7 @@ def _saved(name: str, header: "Header") -> tuple[object, ...]:
     return (
         *(name, _status(header), header.refusal, about.vendor, about.kind, int(about.raw)),
         *(about.side, about.view, *reversed(header.shape or (None, None))),
-        *(header.spacing or (None, None)),
+        *reversed(header.spacing or (None, None)),
         about.spacing_source,
     )
 
