@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiled import kernel
-from .perceptron import Floats
+from .perceptron import Floats, activate
 
 Integers = NDArray[np.int64]
 
@@ -23,13 +23,15 @@ class Network(NamedTuple):
 
 
 class Factor(NamedTuple):
-    """log(1 / f*) = slopes[layer] * sum(x^2) - log(max(posterior, floor)) + offsets[layer].
+    """For each layer, log(1 / f*) = min(rarity, ceiling) + offset.
 
+    A pattern's rarity is slope * sum(x^2) - log(max(posterior, floor)).
     Zero slopes leave the posterior variant, a floor of 1 the Gaussian, and both backpropagation.
     """
 
     slopes: NDArray[np.float64]
     floor: float
+    ceilings: NDArray[np.float64]
     offsets: NDArray[np.float64]
 
 
@@ -50,75 +52,25 @@ def learn(
     factor: Factor,
     optimiser: Optimiser,
     step: int,
+    rarities: NDArray[np.float64],
 ) -> None:
-    """One epoch, in place. `step` counts the batches before it."""
-    sizes, last = network.sizes, len(network.sizes) - 1
+    """One epoch, in place, after `step` earlier batches.
+
+    `rarities` is filled in, for each layer and each pattern in `order`.
+    """
     errors, gradient = np.empty_like(network.signals), np.empty_like(network.parameters)
     for first in range(0, len(order), network.batch_size):
         rows = order[first : first + network.batch_size]
-        count = len(rows)
         _forward(network, x, rows)
-        for i in range(count * sizes[last]):
-            errors[last, i] = network.signals[last, i]
-        for i in range(count):
-            if sizes[last] == 1:
-                errors[last, i] -= labels[rows[i]]
-            else:
-                errors[last, i * sizes[last] + labels[rows[i]]] -= 1
-        for layer in range(last - 1, -1, -1):
-            inputs = _matrix(network.signals[layer], count, sizes[layer])
-            error = _matrix(errors[layer + 1], count, sizes[layer + 1])
-            if layer > 0:
-                weights = _matrix(
-                    network.parameters[network.starts[layer] :], sizes[layer], sizes[layer + 1]
-                )
-                np.dot(error, weights.T, _matrix(errors[layer], count, sizes[layer]))
-                for i in range(inputs.size):
-                    errors[layer, i] *= np.float32(1) - network.signals[layer, i] ** 2
-            # The factor scales this layer's step alone, so it follows the handing down of the error.
-            slope = _matrix(gradient[network.starts[layer] :], sizes[layer] + 1, sizes[layer + 1])
-            for unit in range(error.shape[1]):
-                slope[-1, unit] = 0
-            for i in range(count):
-                log = _log_factor(network, factor, layer, i, labels[rows[i]])
-                share = np.float32((math.exp(log) if log != 0 else 1) / count)
-                for unit in range(error.shape[1]):
-                    error[i, unit] *= share
-                    slope[-1, unit] += error[i, unit]
-            np.dot(inputs.T, error, slope[:-1])
-        _descend(network, gradient, optimiser, step)
-        step += 1
-
-
-@kernel
-def rarities(network: Network, x: Floats, labels: Integers, factor: Factor) -> NDArray[np.float64]:
-    """log(1 / f*) for each layer and pattern."""
-    logs, order = np.empty((len(factor.slopes), len(x))), np.arange(len(x))
-    for first in range(0, len(x), network.batch_size):
-        rows = order[first : first + network.batch_size]
-        _forward(network, x, rows)
-        for layer in range(len(logs)):
-            for i in range(len(rows)):
-                logs[layer, first + i] = _log_factor(network, factor, layer, i, labels[first + i])
-    return logs
-
-
-@kernel
-def _log_factor(network: Network, factor: Factor, layer: int, i: int, label: int) -> float:
-    log: float = factor.offsets[layer]
-    if factor.slopes[layer] != 0:
-        size, squares = network.sizes[layer], np.float32(0)
-        inputs = network.signals[layer, i * size : (i + 1) * size]
-        for j in range(len(inputs)):
-            squares += inputs[j] * inputs[j]
-        log += factor.slopes[layer] * squares
-    if factor.floor < 1:
-        outputs, posteriors = network.sizes[-1], network.signals[-1]
-        posterior = (
-            posteriors[i * outputs + label] if outputs > 1 else abs(1 - label - posteriors[i])
-        )
-        log -= math.log(max(posterior, factor.floor))
-    return log
+        for layer in range(len(rarities)):
+            _measure(network, layer, labels, rows, factor, rarities[layer, first:])
+        if optimiser.learning_rate > 0:
+            _output_errors(network, labels, rows, errors[-1])
+            for layer in range(len(rarities) - 1, -1, -1):
+                logs = rarities[layer, first : first + len(rows)]
+                _backward(network, layer, factor, logs, errors, gradient)
+            _descend(network, gradient, optimiser, step)
+            step += 1
 
 
 @kernel
@@ -129,35 +81,98 @@ def _forward(network: Network, x: Floats, rows: Integers) -> None:
         row = rows[i]
         for j in range(x.shape[1]):
             signal[i, j] = x[row, j]
-    for layer in range(1, len(sizes)):
-        weights = _matrix(
-            network.parameters[network.starts[layer - 1] :], sizes[layer - 1] + 1, sizes[layer]
-        )
-        signal = np.dot(signal, weights[:-1], _matrix(network.signals[layer], count, sizes[layer]))
-        for i in range(count):
-            for unit in range(signal.shape[1]):
-                signal[i, unit] += weights[-1, unit]
-        if layer < len(sizes) - 1:
-            for i in range(signal.size):
-                network.signals[layer, i] = _tanh(network.signals[layer, i])
-    for i in range(count):
-        _to_posteriors(signal[i])
+    for layer in range(len(sizes) - 1):
+        block = _block(network, network.parameters, layer)
+        sums = _matrix(network.signals[layer + 1], count, sizes[layer + 1])
+        signal = np.dot(signal, block[:-1], sums)
+        if layer < len(sizes) - 2:
+            activate(signal, block[-1])
+        else:
+            _to_posteriors(signal, block[-1])
 
 
 @kernel
-def _to_posteriors(logits: Floats) -> None:
+def _to_posteriors(sums: Floats, biases: Floats) -> None:
     # A lone output competes with a logit of 0, which makes its softmax the logistic function.
-    lone = len(logits) == 1
-    peak = np.float32(0) if lone else logits[0]
-    for logit in logits:
-        peak = max(peak, logit)
-    total = math.exp(-peak) if lone else np.float32(0)
-    for j in range(len(logits)):
-        # Smaller values change nothing, but would breed subnormal numbers, which are slow.
-        logits[j] = math.exp(max(logits[j] - peak, np.float32(-30)))
-        total += logits[j]
-    for j in range(len(logits)):
-        logits[j] /= total
+    rival = np.float32(0 if len(biases) == 1 else -np.inf)
+    for i in range(len(sums)):
+        peak = rival
+        for j in range(len(biases)):
+            sums[i, j] += biases[j]
+            peak = max(peak, sums[i, j])
+        total = math.exp(rival - peak)
+        for j in range(len(biases)):
+            # Smaller values change nothing, but would breed subnormal numbers, which are slow.
+            sums[i, j] = math.exp(max(sums[i, j] - peak, np.float32(-30)))
+            total += sums[i, j]
+        for j in range(len(biases)):
+            sums[i, j] /= total
+
+
+@kernel
+def _measure(
+    network: Network,
+    layer: int,
+    labels: Integers,
+    rows: Integers,
+    factor: Factor,
+    logs: NDArray[np.float64],
+) -> None:
+    inputs = _matrix(network.signals[layer], len(rows), network.sizes[layer])
+    posteriors = _matrix(network.signals[-1], len(rows), network.sizes[-1])
+    for i in range(len(rows)):
+        squares = np.float32(0)
+        if factor.slopes[layer] > 0:
+            for j in range(inputs.shape[1]):
+                squares += inputs[i, j] * inputs[i, j]
+        logs[i] = factor.slopes[layer] * squares
+        if factor.floor < 1:
+            label = labels[rows[i]]
+            true = (
+                posteriors[i, label] if network.sizes[-1] > 1 else abs(1 - label - posteriors[i, 0])
+            )
+            logs[i] -= math.log(max(true, factor.floor))
+
+
+@kernel
+def _output_errors(network: Network, labels: Integers, rows: Integers, errors: Floats) -> None:
+    """The cross-entropy's slope at each logit: the posterior less the target."""
+    outputs = network.sizes[-1]
+    for i in range(len(rows)):
+        for j in range(outputs):
+            target = labels[rows[i]] == (j if outputs > 1 else 1)
+            errors[i * outputs + j] = network.signals[-1, i * outputs + j] - target
+
+
+@kernel
+def _backward(
+    network: Network,
+    layer: int,
+    factor: Factor,
+    logs: NDArray[np.float64],
+    errors: Floats,
+    gradient: Floats,
+) -> None:
+    """Hand the error down, and fill in this layer's mean gradient with each pattern's factor."""
+    count = len(logs)
+    inputs = _matrix(network.signals[layer], count, network.sizes[layer])
+    error = _matrix(errors[layer + 1], count, network.sizes[layer + 1])
+    # This comes first because a layer's factor scales its own step alone.
+    if layer > 0:
+        weights = _block(network, network.parameters, layer)[:-1]
+        np.dot(error, weights.T, _matrix(errors[layer], count, len(weights)))
+        for i in range(inputs.size):
+            errors[layer, i] *= np.float32(1) - network.signals[layer, i] ** 2
+    block = _block(network, gradient, layer)
+    for unit in range(error.shape[1]):
+        block[-1, unit] = 0
+    for i in range(count):
+        log = min(logs[i], factor.ceilings[layer]) + factor.offsets[layer]
+        share = math.exp(np.float32(log)) / np.float32(count)
+        for unit in range(error.shape[1]):
+            error[i, unit] *= share
+            block[-1, unit] += error[i, unit]
+    np.dot(inputs.T, error, block[:-1])
 
 
 @kernel
@@ -189,12 +204,8 @@ def _matrix(flat: Floats, rows: int, columns: int) -> Floats:
 
 
 @kernel
-def _tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, good to about 1e-6. Unlike the C library's tanh, it vectorises."""
-    f = np.float32
-    x = f(8) if x > f(8) else f(-8) if x < f(-8) else x
-    square = x * x
-    top, bottom = f(25), f(1)
-    for odd in range(23, 0, -2):
-        top, bottom = f(odd) * top + square * bottom, top
-    return x * bottom / top
+def _block(network: Network, flat: Floats, layer: int) -> Floats:
+    """A layer's part of the parameters or their gradient: a row for each input, then the biases."""
+    return _matrix(
+        flat[network.starts[layer] :], network.sizes[layer] + 1, network.sizes[layer + 1]
+    )

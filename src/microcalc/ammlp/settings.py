@@ -1,5 +1,6 @@
 """How a perceptron is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -26,7 +27,8 @@ class Settings:
     warm_up: int = 5
     """Epochs of plain backpropagation before the posterior factor is trusted."""
     floor: float = 0.1
-    """The least posterior that the factor believes, so that a wrong label cannot take over."""
+    """So that no wrong label or outlier takes over: the least posterior that is believed and, when
+    normalised, the least f* as a share of the median pattern's."""
     optimiser: Optimiser = "adam"
     learning_rate: float = 0.003
     decay: bool = False
@@ -37,10 +39,10 @@ class Settings:
     epochs: int = 50
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "hidden", tuple(self.hidden))
+        layers = isinstance(self.hidden, Sequence) and all(map(_is_count, self.hidden))
         kinds, optimisers = get_args(Metaplasticity), get_args(Optimiser)
         for name, holds, rule in (
-            ("hidden", all(map(_is_count, self.hidden)), "whole numbers of at least 1"),
+            ("hidden", layers, "a tuple of layer sizes, such as (32, 16)"),
             ("metaplasticity", self.metaplasticity in kinds, f"one of {kinds}"),
             ("a", self.a > 0, "positive"),
             ("b", self.b >= 0, "at least 0"),
@@ -54,6 +56,7 @@ class Settings:
         ):
             if not holds:
                 raise MicrocalcError(f"{name} must be {rule}; got {getattr(self, name)!r}")
+        object.__setattr__(self, "hidden", tuple(self.hidden))
 
 
 def _is_count(value: int) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import MicrocalcError
-from .backpropagation import Factor, Integers, Network, Optimiser, learn, rarities
+from .backpropagation import Factor, Integers, Network, Optimiser, learn
 from .perceptron import Floats, Perceptron
 from .settings import Settings
 
@@ -44,7 +44,7 @@ def train_by_epoch(
         start = Perceptron.random((x.shape[1], *settings.hidden, outputs), rng)
     if start.sizes[0] != x.shape[1] or max(2, start.sizes[-1]) < classes:
         raise MicrocalcError(
-            f"a network of sizes {start.sizes} cannot learn {classes} classes of {x.shape[1]} inputs"
+            f"layers of {start.sizes} cannot learn {classes} classes from {x.shape[1]} inputs"
         )
     batch_size = min(settings.batch_size, len(x))
     batches = math.ceil(len(x) / batch_size)
@@ -56,9 +56,18 @@ def train_by_epoch(
         float(settings.weight_decay),
         np.zeros((2, len(network.parameters)), np.float32),
     )
+    rarities = np.zeros((len(start.weights), len(x)))
+    first_epoch = settings.warm_up if settings.metaplasticity == "posterior" else 0
     for epoch in range(settings.epochs):
-        factor = _factor(settings, epoch, network, x, labels)
-        learn(network, x, labels, rng.permutation(len(x)), factor, optimiser, epoch * batches)
+        factor = _factor(settings, epoch, network.sizes[:-1])
+        if settings.normalised and settings.metaplasticity != "none" and epoch >= first_epoch:
+            # Each epoch measures the mean for the next, so the first needs a pass of its own.
+            if epoch == first_epoch:
+                watching = optimiser._replace(learning_rate=0.0)
+                learn(network, x, labels, np.arange(len(x)), factor, watching, 0, rarities)
+            factor = _normalised(factor, rarities, settings.floor)
+        order = rng.permutation(len(x))
+        learn(network, x, labels, order, factor, optimiser, epoch * batches, rarities)
         if not np.isfinite(network.parameters).all():
             remedy = "" if settings.normalised else ", or set normalised=True"
             raise MicrocalcError(
@@ -68,30 +77,28 @@ def train_by_epoch(
         yield _unpack(network)
 
 
-def _factor(
-    settings: Settings, epoch: int, network: Network, x: Floats, labels: Integers
-) -> Factor:
-    """This epoch's 1 / f*. Hidden signals drift, so their mean is taken anew for each epoch."""
-    inputs = network.sizes[:-1]
-    zeros = np.zeros(len(inputs))
+def _factor(settings: Settings, epoch: int, inputs: Integers) -> Factor:
+    """This epoch's 1 / f* before it is normalised, for layers with these numbers of inputs."""
+    plain = Factor(np.zeros(len(inputs)), 1.0, np.full(len(inputs), np.inf), np.zeros(len(inputs)))
+    if settings.metaplasticity == "gaussian" and settings.normalised:
+        return plain._replace(slopes=settings.b / inputs)
     if settings.metaplasticity == "gaussian":
-        if not settings.normalised:
-            constants = inputs / 2 * math.log(2 * math.pi) - math.log(settings.a)
-            return Factor(zeros + settings.b, 1.0, constants)
-        factor = Factor(settings.b / inputs, 1.0, zeros)
-    elif settings.metaplasticity == "posterior" and epoch >= settings.warm_up:
-        factor = Factor(zeros, float(settings.floor), zeros)
-        if not settings.normalised:
-            return factor
-    else:
-        return Factor(zeros, 1.0, zeros)
-    logs = rarities(_pack(_unpack(network), 256), x, labels, factor)
-    peaks = logs.max(axis=1)
-    return factor._replace(offsets=-peaks - np.log(np.exp(logs - peaks[:, None]).mean(axis=1)))
+        constants = inputs / 2 * math.log(2 * math.pi) - math.log(settings.a)
+        return plain._replace(slopes=plain.slopes + settings.b, offsets=constants)
+    if settings.metaplasticity == "posterior" and epoch >= settings.warm_up:
+        return plain._replace(floor=float(settings.floor))
+    return plain
+
+
+def _normalised(factor: Factor, rarities: NDArray[np.float64], floor: float) -> Factor:
+    """Give the factors a mean of 1. Without the ceiling, one outlier would take all the weight."""
+    ceilings = np.median(rarities, axis=1) - math.log(floor)
+    means = np.exp(np.minimum(rarities - ceilings[:, None], 0)).mean(axis=1)
+    return factor._replace(ceilings=ceilings, offsets=-ceilings - np.log(means))
 
 
 def _checked(x: ArrayLike, labels: ArrayLike) -> tuple[Floats, Integers]:
-    x, labels = np.require(x, np.float32, "CW"), np.asarray(labels)
+    x, labels = np.require(x, np.float32, ["C", "W"]), np.asarray(labels)
     if x.ndim != 2 or x.size == 0 or labels.shape != x.shape[:1]:
         raise MicrocalcError(
             f"training needs n x d patterns and n labels; got shapes {x.shape} and {labels.shape}"
@@ -108,7 +115,7 @@ def _pack(perceptron: Perceptron, batch_size: int) -> Network:
         np.vstack(pair).ravel() for pair in zip(perceptron.weights, perceptron.biases, strict=True)
     ]
     sizes = np.array(perceptron.sizes, np.int64)
-    starts: NDArray[np.int64] = np.cumsum([0, *map(len, layers)])
+    starts = np.cumsum([0, *map(len, layers)])
     signals = np.zeros((len(sizes), batch_size * sizes.max()), np.float32)
     return Network(sizes, starts, np.concatenate(layers), signals, batch_size)
 

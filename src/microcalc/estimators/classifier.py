@@ -20,14 +20,15 @@ class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are the fields of `microcalc.ammlp.Settings`, and `standardise`, which gives each
     feature zero mean and unit variance: the Gaussian factor measures rarity as distance from zero,
-    so on raw features it would favour whichever patterns have the largest numbers.
+    so on raw features it would favour whichever patterns have the largest numbers. Unless `hidden`
+    is given, there is one hidden layer with four units for each class.
 
     Fitting sets `classes_`, `scaler_` and `network_`, a `microcalc.ammlp.Perceptron`.
     """
 
     def __init__(
         self,
-        hidden: tuple[int, ...] = Settings.hidden,
+        hidden: tuple[int, ...] | None = None,
         *,
         output_per_class: bool = Settings.output_per_class,
         metaplasticity: Metaplasticity = Settings.metaplasticity,
@@ -68,10 +69,12 @@ class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise MicrocalcError("y holds one class only; a classifier needs at least two")
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        given = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        if self.hidden is None:
+            given["hidden"] = (4 * len(self.classes_),)
         self.scaler_ = StandardScaler(with_mean=self.standardise, with_std=self.standardise)
         self.network_ = train(
-            self.scaler_.fit_transform(X), labels, settings, generator(self.random_state)
+            self.scaler_.fit_transform(X), labels, Settings(**given), generator(self.random_state)
         )
         return self
 
@@ -82,4 +85,4 @@ class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(likeliest)
+        return np.asarray(self.classes_[likeliest])

@@ -7,7 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..compiled import kernel
 from ..errors import MicrocalcError
-from .prototypes import Floats, as_planes, as_prototypes
+from .prototypes import Floats, as_points, as_prototypes
+
+Indices = NDArray[np.int64]
+
+# The learning rate and sigma fall in this many steps.
+_STAGES = 100
 
 
 def som(
@@ -26,8 +31,8 @@ def som(
     more. The learning rate and the neighbourhood's width `sigma` (by default half the longer side,
     in grid cells) both fall to zero.
     """
-    planes = as_planes(points)
-    count = planes.shape[1]
+    points = np.require(as_points(points), requirements=["C", "W"])
+    count = len(points)
     if np.shape(shape) != (2,) or min(shape) < 1:
         raise MicrocalcError(f"shape must be (rows, columns), each at least 1; got {shape}")
     rows, columns = shape
@@ -39,47 +44,56 @@ def som(
         )
     rng = np.random.default_rng(rng)
     if start is None:
-        start = planes.T[rng.choice(count, rows * columns, replace=count < rows * columns)]
-    units = as_prototypes(start, planes, rows * columns)
+        start = points[rng.choice(count, rows * columns, replace=count < rows * columns)]
+    units = as_prototypes(start, points, rows * columns).T.copy()
     order = rng.integers(count, size=steps)
-    _organise(planes, order, units, columns, float(learning_rate), float(sigma))
-    return units
+    grid = np.indices(shape).reshape(2, -1)
+    _organise(points, order, units, grid, float(learning_rate), float(sigma))
+    return units.T.copy()
 
 
 @kernel
 def _organise(
-    planes: Floats,
-    order: NDArray[np.int64],
-    units: Floats,
-    columns: int,
-    learning_rate: float,
-    sigma: float,
+    points: Floats, order: Indices, units: Floats, grid: Indices, learning_rate: float, sigma: float
 ) -> None:
-    rows = len(units) // columns
-    bell = np.ones(max(rows, columns), units.dtype)
-    for step, i in enumerate(order):
-        left = 1 - step / len(order)
-        if step % 16 == 0:
-            width = sigma * left * left * left
-            for cells in range(1, len(bell)):
-                bell[cells] = (
-                    math.exp(-cells * cells / (2 * width * width)) if cells < 5 * width else 0
-                )
-        winner, least = 0, np.inf
-        for unit in range(len(units)):
-            distance = np.float32(0)
-            for feature in range(len(planes)):
-                distance += (planes[feature, i] - units[unit, feature]) ** 2
-            if distance < least:
-                winner, least = unit, distance
-        for row in range(rows):
-            for column in range(columns):
-                pull = (
-                    np.float32(learning_rate * left)
-                    * bell[abs(row - winner // columns)]
-                    * bell[abs(column - winner % columns)]
-                )
-                unit = row * columns + column
-                if pull > 0:
-                    for feature in range(len(planes)):
-                        units[unit, feature] += pull * (planes[feature, i] - units[unit, feature])
+    """`units` has a row for each feature, so that the inner loops vectorise across units."""
+    features, count = units.shape
+    # A Gaussian on a grid is the product of one along the rows and one along the columns.
+    by_row = np.empty((grid[0, -1] + 1, count), units.dtype)
+    by_column = np.empty((grid[1, -1] + 1, count), units.dtype)
+    distances = np.zeros(count, np.float32)
+    bits = distances.view(np.int32)
+    stage = len(order) // _STAGES + 1
+    for first in range(0, len(order), stage):
+        left = 1 - first / len(order)
+        _fill_bells(by_row, grid[0], learning_rate * left, sigma * left**3)
+        _fill_bells(by_column, grid[1], 1.0, sigma * left**3)
+        for i in order[first : first + stage]:
+            for feature in range(features):
+                value = points[i, feature]
+                for unit in range(count):
+                    distances[unit] += (value - units[feature, unit]) ** 2
+            # Positive floats sort as their bits do, and an integer minimum needs no branches.
+            least = np.int64(2**63 - 1)
+            for unit in range(count):
+                least, bits[unit] = min(least, np.int64(bits[unit]) << 32 | unit), 0
+            winner = least & 0xFFFFFFFF
+            row, column = grid[0, winner], grid[1, winner]
+            for feature in range(features):
+                value = points[i, feature]
+                for unit in range(count):
+                    pull = by_row[row, unit] * by_column[column, unit]
+                    units[feature, unit] += pull * (value - units[feature, unit])
+
+
+@kernel
+def _fill_bells(bells: Floats, places: Indices, height: float, sigma: float) -> None:
+    """For each place of the winner along one axis, the Gaussian's value at every unit."""
+    bell = np.empty(len(bells))
+    bell[0] = height
+    for cells in range(1, len(bell)):
+        # The far tail would be subnormal numbers, which are slow.
+        bell[cells] = height * math.exp(-((cells / sigma) ** 2) / 2) if cells < 6 * sigma else 0
+    for winner in range(len(bells)):
+        for unit in range(len(places)):
+            bells[winner, unit] = bell[abs(places[unit] - winner)]

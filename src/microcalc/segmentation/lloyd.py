@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..compiled import kernel
 from ..errors import MicrocalcError
-from .prototypes import Floats, Labels, as_planes, as_prototypes, assign
+from .prototypes import Floats, Labels, as_points, as_prototypes, assign
 
 
 def kmeans(
@@ -24,22 +24,18 @@ def kmeans(
     Iteration ends when the prototypes' squared movements add up to no more than `tolerance` times
     the mean variance of the features. A prototype without points stays where it is.
     """
-    planes = as_planes(points)
-    if not 1 <= k <= planes.shape[1]:
-        raise MicrocalcError(
-            f"k must be from 1 to the number of points, {planes.shape[1]}; got {k}"
-        )
-    labels, distances = np.empty(planes.shape[1], np.int32), np.empty_like(planes[0])
+    points = as_points(points)
+    if not 1 <= k <= len(points):
+        raise MicrocalcError(f"k must be from 1 to the number of points, {len(points)}; got {k}")
+    planes = points.T.copy()
+    labels, distances = np.empty(len(points), np.int32), np.empty(len(points), points.dtype)
     if start is None:
-        prototypes = np.empty((k, len(planes)), planes.dtype)
+        prototypes = np.empty((k, len(planes)), points.dtype)
         draws = np.random.default_rng(rng).random((k, 2 + int(math.log(k))))
-        _seed(planes, prototypes, draws, labels, distances, np.full_like(distances, np.inf))
+        _seed(planes, prototypes, labels, distances, np.ones_like(distances), draws)
     else:
-        prototypes = as_prototypes(start, planes, k)
-    previous, sums = np.full_like(labels, k), np.zeros((k + 1, len(planes) + 1))
-    _iterate(
-        planes, prototypes, float(tolerance), max_iterations, labels, distances, previous, sums
-    )
+        prototypes = as_prototypes(start, points, k)
+    _iterate(planes, prototypes, labels, distances, tolerance * _variance(planes), max_iterations)
     return prototypes
 
 
@@ -47,61 +43,78 @@ def kmeans(
 def _seed(
     planes: Floats,
     prototypes: Floats,
-    draws: Floats,
     labels: Labels,
     distances: Floats,
-    least: Floats,
+    weights: Floats,
+    draws: Floats,
 ) -> None:
-    """Draw a few points in proportion to their squared distance from the prototypes so far, and keep the best."""
-    total = 0.0
+    """Add the best of a few points at a time, drawn by squared distance from those chosen."""
+    total = float(len(weights))
     for j in range(len(prototypes)):
         best, lowest = 0, np.inf
         for draw in draws[j]:
-            i = int(draw * len(least))
-            if j > 0:
-                i, left = 0, draw * total - least[0]
-                while left > 0 and i < len(least) - 1:
-                    i += 1
-                    left -= least[i]
-            for feature in range(len(planes)):
-                prototypes[j, feature] = planes[feature, i]
-            assign(planes, prototypes[j : j + 1], labels, distances)
+            drawn = _find(weights, draw * total)
+            _place(planes, prototypes[j : j + 1], drawn, labels, distances)
             inertia = 0.0
-            for p in range(len(least)):
-                inertia += distances[p] if distances[p] < least[p] else least[p]
+            for i in range(len(weights)):
+                inertia += min(distances[i], weights[i]) if j else distances[i]
             if inertia < lowest:
-                best, lowest = i, inertia
-        for feature in range(len(planes)):
-            prototypes[j, feature] = planes[feature, best]
-        assign(planes, prototypes[j : j + 1], labels, distances)
-        for p in range(len(least)):
-            least[p] = distances[p] if distances[p] < least[p] else least[p]
+                best, lowest = drawn, inertia
+        _place(planes, prototypes[j : j + 1], best, labels, distances)
+        for i in range(len(weights)):
+            weights[i] = min(distances[i], weights[i]) if j else distances[i]
         total = lowest
+
+
+@kernel
+def _place(
+    planes: Floats, prototype: Floats, point: int, labels: Labels, distances: Floats
+) -> None:
+    for feature in range(len(planes)):
+        prototype[0, feature] = planes[feature, point]
+    assign(planes, prototype, labels, distances)
+
+
+@kernel
+def _find(weights: Floats, target: float) -> int:
+    """Where the running sum of the weights passes the target."""
+    i = 0
+    while i < len(weights) - 1 and target >= weights[i]:
+        target -= weights[i]
+        i += 1
+    return i
+
+
+@kernel
+def _variance(planes: Floats) -> float:
+    """The mean over the features, without the large temporaries that NumPy would make."""
+    squares = 0.0
+    for plane in planes:
+        total = 0.0
+        for i in range(len(plane)):
+            value = np.float64(plane[i]) - plane[0]
+            total += value
+            squares += value * value
+        squares -= total * total / len(plane)
+    return squares / planes.size
 
 
 @kernel
 def _iterate(
     planes: Floats,
     prototypes: Floats,
-    tolerance: float,
-    max_iterations: int,
     labels: Labels,
     distances: Floats,
-    previous: Labels,
-    sums: Floats,
+    tolerance: float,
+    max_iterations: int,
 ) -> None:
-    features, count = planes.shape
-    variance = 0.0
-    for feature in range(features):
-        total, squares = 0.0, 0.0
-        for i in range(count):
-            value = np.float64(planes[feature, i] - planes[feature, 0])
-            total += value
-            squares += value * value
-        variance += (squares - total * total / count) / (count * features)
+    k, features = prototypes.shape
+    # Few points change class, so running sums beat recounting. All points start in a spare class.
+    previous = np.full(len(labels), k, np.int32)
+    sums = np.zeros((k + 1, features + 1))  # The last column counts the points.
     for _ in range(max_iterations):
         assign(planes, prototypes, labels, distances)
-        for i in range(count):
+        for i in range(len(labels)):
             new, old = labels[i], previous[i]
             if new != old:
                 previous[i] = new
@@ -111,13 +124,12 @@ def _iterate(
                     sums[new, feature] += planes[feature, i]
                     sums[old, feature] -= planes[feature, i]
         movement = 0.0
-        for j in range(len(prototypes)):
+        for j in range(k):
             if sums[j, features] > 0:
                 for feature in range(features):
                     before = prototypes[j, feature]
                     prototypes[j, feature] = sums[j, feature] / sums[j, features]
-                    movement += (prototypes[j, feature] - before) * (
-                        prototypes[j, feature] - before
-                    )
-        if movement <= tolerance * variance:
+                    moved = prototypes[j, feature] - before
+                    movement += moved * moved
+        if movement <= tolerance:
             break
