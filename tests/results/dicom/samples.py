@@ -41,6 +41,12 @@ FORMS = {
     "no window": {},
     "unusable window": {"WindowCenter": 0, "WindowWidth": 0},
     "VOI table": {"VOILUTSequence": table()},
+    "table and sigmoid": {
+        "VOILUTSequence": table(),
+        "WindowCenter": 2048,
+        "WindowWidth": 900,
+        "VOILUTFunction": "SIGMOID",
+    },
     "modality table": {"ModalityLUTSequence": table()},
     "rescaled": {
         "RescaleSlope": 2,

@@ -38,27 +38,31 @@ JAVA_OPTIONS = [
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """Each source's results."""
+    """Each generated source, named after its case, and its results."""
     folder = tmp_path_factory.mktemp("made")
-    cases = [(attributes, {}) for attributes in FORMS.values()]
-    cases += [({}, {"findings": None, "spacing": None}), ({}, {"findings": Findings(())})]
     at_edges = (cluster(3, 4, extent="regional"), cluster(98, 116, extent="diffuse", spots=0))
-    cases += [({}, {"findings": Findings(at_edges)})]
+    cases = {name: (attributes, {}) for name, attributes in FORMS.items()} | {
+        "failed": ({}, {"findings": None, "spacing": None}),
+        "clear": (FORMS["Cyrillic"], {"findings": Findings(())}),
+        "at edges": (FORMS["secondary capture"], {"findings": Findings(at_edges)}),
+    }
     results = {}
-    for number, (attributes, options) in enumerate(cases):
+    for number, (name, (attributes, options)) in enumerate(cases.items()):
         own = {"StudyInstanceUID": f"1.2.{number}", "SOPInstanceUID": f"1.2.{number}.1.1"}
-        path = source(folder, f"{number}.dcm", **{"PatientID": f"P{number}"} | own | attributes)
+        path = source(folder, name, **{"PatientID": f"P{number}"} | own | attributes)
         results[path] = write(path, **options)
     return results
 
 
 @pytest.fixture(scope="module")
 def run(shared, command, tmp_path_factory):
-    """The command's results folder for the vendors' files, with marks to spare."""
+    """The command's results folder for the vendors' files."""
     folder = tmp_path_factory.mktemp("run")
-    options = ["--dicom", "--spacing-mm", 0.05, "--min-score", 0.3, "--workers", 1]
-    done = command("detect", shared / "data/dicom", "--out", folder, *options)
-    assert done.returncode == 1, done.stderr  # Some of the files have to be refused.
+    words = ["detect", shared / "data/dicom", "--out", folder, "--spacing-mm", 0.05, "--dicom"]
+    assert command(*words, "--workers", 1).returncode == 1  # Some files have to be refused.
+    # Whatever the model, this marks two images, and few marks keep PixelMed's validator quick.
+    scores = sorted(float(row["score"] or 0) for row in rows_of(folder / "images.csv"))
+    assert command(*words, "--workers", 1, "--min-score", scores[-2]).returncode == 1
     return folder
 
 
@@ -145,10 +149,13 @@ def test_dsrdump_reads_every_report(results, program):
 
 def test_pixelmed_finds_that_the_reports_follow_their_templates(made, real, program, tmp_path):
     # With a report that breaks its template, to show that the validator can object.
-    spoilt = dcmread(reports(made)[0])
+    spoilt = dcmread(next(made[path][0] for path in made if path.name == "failed"))
     del spoilt.ContentSequence[-1]
     spoilt.save_as(tmp_path / "spoilt.dcm")
-    paths = [tmp_path / "spoilt.dcm", *reports(made), *reports(real)]
+    # It takes seconds over each report, so cases that add no new kind of item are left out.
+    chosen = {path: made[path] for path in made if path.name in ("failed", "clear", "at edges")}
+    analysed = {path: real[path] for path in real if len(real[path]) == 3}
+    paths = [tmp_path / "spoilt.dcm", *reports(chosen | analysed)]
     jar = re.search(r"\S+\.jar", Path(program("DicomSRValidator")).read_text())[0]
     driver = Path(__file__).with_name("Validate.java")
     output = "\n".join(lines_of(program("java"), *JAVA_OPTIONS, "-cp", jar, driver, *paths))
@@ -167,6 +174,8 @@ def test_orthanc_files_results_under_the_study_and_only_once(results, orthanc):
         return orthanc.post("/instances", content=path.read_bytes()).raise_for_status().json()
 
     for image, paths in results.items():
+        if image.name == "no-pixel-data.dcm":
+            continue  # Orthanc cannot parse the source itself.
         original = store(image)
         study = orthanc.get(f"/studies/{original['ParentStudy']}").json()
         for path in paths:

@@ -51,13 +51,14 @@ def _rescale(header: Dataset) -> Dataset:
 
 def _own_window(header: Dataset) -> Dataset | None:
     """The first that the image offers, as a presentation state holds only one."""
+    # A table comes first: some viewers take the sigmoid window beside it for a linear one.
+    if tables := header.get("VOILUTSequence"):
+        return dataset(VOILUTSequence=[_copied_table(tables[0])])
     centre, width = (text(header, key).split("\\")[0] for key in ("WindowCenter", "WindowWidth"))
     with suppress(ValueError):
         if np.isfinite(float(centre)) and float(width) >= 1:
             function = text(header, "VOILUTFunction") or "LINEAR"
             return dataset(WindowCenter=centre, WindowWidth=width, VOILUTFunction=function)
-    if tables := header.get("VOILUTSequence"):
-        return dataset(VOILUTSequence=[_copied_table(tables[0])])
     return None
 
 
