@@ -159,9 +159,11 @@ def test_vindr_through_the_command(tmp_path, command):
         "s1,b,DENSITY C,['No Finding'],,,,,test\n"
         "s1,c,DENSITY C,['Suspicious Lymph Node'],1,2,3,4,test\n"
         "s1,d,DENSITY C,['Suspicious Calcification'],,,,,test\n"
+        "s1,e,DENSITY C,['Calcs'],1,2,3,4,test\n"
     )
     done = command("import", "vindr", tmp_path, "--out", tmp_path / "out/t.csv")
     assert (done.returncode, "line 6: xmin is empty" in done.stderr) == (1, True)
+    assert "line 7: unknown finding_categories" in done.stderr
     cases = read_truth(tmp_path / "out/t.csv")
     assert [case.kind for case in cases] == ["cluster", "normal", "other", "unlocated"]
     assert (cases[0].image, cases[0].spacing_mm) == (tmp_path / "images/s1/a.dicom", None)

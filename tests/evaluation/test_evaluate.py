@@ -141,7 +141,9 @@ def test_the_difference_is_paired(truth, tmp_path):
     same = run(truth, first, first).headline
     assert same.get("sensitivity", 1).estimate.high > same.get("sensitivity", 1).estimate.low
     assert same.get("sensitivity", 1, detector="A minus B").estimate == (0, 0, 0)
-    worse = run(truth, first, record(tmp_path / "b", MARKS | {"=c2.png": []})).headline
+    evaluation = run(truth, first, record(tmp_path / "b", MARKS | {"=c2.png": []}))
+    assert "+1 of 3, +33.3 points (0.0 to 100.0)" in summarise(evaluation)
+    worse = evaluation.headline
     assert found(worse, detector="A minus B") == [0, 1, 1]
     assert worse.get("sensitivity", 1, detector="A minus B").estimate[1:] == (0, 1)
 

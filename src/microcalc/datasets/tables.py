@@ -47,7 +47,7 @@ class Row:
     def text(self, column: str) -> str:
         """A cell that must be filled."""
         if not self[column]:
-            raise self.error(f"{column} is {'empty' if column in self.cells else 'not a column'}")
+            raise self.error(f"{column} is {'empty' if column in self.cells else 'missing'}")
         return self[column]
 
     def number(self, column: str) -> float:
@@ -64,7 +64,9 @@ class Row:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise self.error(f"{column} must be a plain number, not {text!r}")
+            raise self.error(
+                f"{column} must be a plain number (no units or thousands marks), not {text!r}"
+            )
         return value
 
 

@@ -72,6 +72,8 @@ def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list
     images: dict[Path, list[Row]] = {}
     for row in read_table(path, required):
         name = row.text("image")
+        if "\0" in name:
+            raise row.error(f"image {name!r} holds a NUL character, as no file name can")
         if "\\" in name and not (folder / name).exists():  # The table was made on Windows.
             name = name.replace("\\", "/")
         images.setdefault(Path(os.path.normpath(folder / name)), []).append(row)

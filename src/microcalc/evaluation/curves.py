@@ -73,11 +73,10 @@ class Froc:
     def at(self, min_score: ArrayLike, weights: Array | None = None) -> tuple[Array, Array]:
         """The false marks per image and the sensitivity at each threshold."""
         weights = np.ones(self.patients, int) if weights is None else weights
-        counts = weights[self._cluster_owners]
-        false = _total_from(min_score, self.false_scores, weights[self._false_owners])
-        found = _total_from(min_score, self.cluster_scores, counts)
-        images = weights[self._image_owners].sum()
-        return false / (images or np.nan), found / (counts.sum() or np.nan)
+        false = _total_from(min_score, self.false_scores, self._false_owners, weights)
+        found = _total_from(min_score, self.cluster_scores, self._cluster_owners, weights)
+        images, clusters = weights[self._image_owners].sum(), weights[self._cluster_owners].sum()
+        return false / (images or np.nan), found / (clusters or np.nan)
 
 
 class Roc:
@@ -119,8 +118,9 @@ def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
     return scores[order], np.repeat(owners, np.array([*map(len, arrays)], int))[order]
 
 
-def _total_from(min_score: ArrayLike, scores: Array, counts: Array) -> Array:
-    """The sum of `counts` over the descending scores at or above each threshold."""
+def _total_from(min_score: ArrayLike, scores: Array, owners: Array, weights: Array) -> Array:
+    """The weighted count of the descending scores at or above each threshold."""
     lowest = np.maximum(min_score, np.finfo(float).min)  # No threshold lets in a miss, at -inf.
-    kept = len(scores) - np.searchsorted(scores[::-1], lowest)
-    return np.where(np.isnan(lowest), np.nan, np.append(0, counts.cumsum())[kept])
+    kept = np.searchsorted(-scores, -np.nan_to_num(lowest, nan=np.inf), side="right")
+    totals = np.append(0, weights[owners[: kept.max(initial=0)]].cumsum())
+    return np.where(np.isnan(lowest), np.nan, totals[kept])

@@ -6,7 +6,7 @@ from pathlib import Path
 from microcalc.datasets import read_truth
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation.figures import Figures, measure
-from microcalc.evaluation.judging import Protocol, judge
+from microcalc.evaluation.judging import Judged, Protocol, judge
 from microcalc.evaluation.marks import Results, read_results
 from microcalc.evaluation.paths import pair_images
 from microcalc.records import Case
@@ -63,12 +63,15 @@ def evaluate(
     headline: Figures | None = None
     if len(unseen) == len(images):
         headline = everything
-    elif any(i.case.clusters for i in unseen) and (
-        any(i.counted for i in unseen) or not everything.frocs[0].images
-    ):
+    elif unseen and _ingredients(unseen) == _ingredients(images):
         headline = measure(unseen, folders, protocol)
     absent = [case for case in cases if not all(case.image in pair for pair in pairs)]
     return Evaluation(protocol, folders, headline, everything, absent)
+
+
+def _ingredients(images: list[Judged]) -> tuple[bool, bool]:
+    """Whether there are clusters to find, and images on which false marks count."""
+    return any(image.case.clusters for image in images), any(image.counted for image in images)
 
 
 def _check_groups(cases: list[Case], columns: tuple[str, ...]) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,11 @@ class Figures:
         self, measure: str, rate: float | None = None, group: str = "", detector: str = "A"
     ) -> Figure:
         """`measure` is sensitivity, false_marks, image_auc or exam_auc."""
-        return {row[:4]: row for row in self.rows}[measure, group, rate, detector]
+        return self._index[measure, group, rate, detector]
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str, float | None, str], Figure]:
+        return {row[:4]: row for row in self.rows}
 
 
 def measure(images: list[Judged], results: Sequence[Results], protocol: Protocol) -> Figures:

@@ -125,6 +125,6 @@ def _match(case: Case, image: Marked, rule: HitRule) -> Match:
     if image.status != "analysed":  # Its clusters are missed, and it needs no pixel size for that.
         return match((), case.clusters, None, HitRule("circle"))
     try:
-        return match(image.marks, case.clusters, case.spacing_mm or image.spacing_mm, rule)
+        return match(image.marks, case.clusters, case.spacing_mm or image.spacing, rule)
     except MicrocalcError as error:
         raise MicrocalcError(f"{image.name}: {error}") from error

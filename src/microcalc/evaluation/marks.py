@@ -25,7 +25,7 @@ class Marked:
     status: str
     reason: str
     marks: Array
-    spacing_mm: float | Spacing | None
+    spacing: Spacing | None
     pixel_hash: str
     patient: str
     exam: str
@@ -100,12 +100,14 @@ def _name(row: Row) -> str:
     return row.text("image").replace("\\", "/").removeprefix("./")
 
 
-def _spacing(row: Row) -> float | None:
+def _spacing(row: Row) -> Spacing | None:
     if not row["spacing_mm"] or row["status"].casefold() != "analysed":
         return None
-    if row.number("spacing_mm") <= 0:
-        raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
-    return row.number("spacing_mm")
+    x_mm = row.number("spacing_mm")
+    spacing = Spacing(row.number("spacing_y_mm") if row["spacing_y_mm"] else x_mm, x_mm)
+    if min(spacing) <= 0:
+        raise row.error("the pixel size must be above 0")
+    return spacing
 
 
 def _by_image(marks: Iterable[tuple[str, tuple[float, ...]]]) -> dict[str, Array]:

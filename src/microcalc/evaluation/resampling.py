@@ -44,11 +44,12 @@ def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> 
 
 
 def widen(sensitivity: Estimate, patients: int) -> Estimate:
-    """If all clusters are found, or none, every draw agrees, however few the patients.
+    """If all clusters are found, or none, the draws agree, however few the patients.
 
-    The exact binomial bound for that many patients then replaces an interval of no width.
+    The interval then reaches at least to the exact binomial bound for that many patients.
     """
+    value, low, high = sensitivity
     bound = 0.025 ** (1 / max(patients, 1))
-    if sensitivity == (1, 1, 1):
-        return sensitivity._replace(low=bound)
-    return sensitivity._replace(high=1 - bound) if sensitivity == (0, 0, 0) else sensitivity
+    low = min(low, bound) if value == 1 else low
+    high = max(high, 1 - bound) if value == 0 else high
+    return Estimate(value, low, high)

@@ -6,12 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from microcalc.datasets.public.common import Note, find_tables, opaque_key
-from microcalc.datasets.tables import Row, read_table
+from microcalc.datasets.tables import Row, column_name, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.records import Case, Circle
 
 _BOX = ("xmin", "ymin", "xmax", "ymax")
 _EXTRAS = {"density": "breast_density", "birads": "breast_birads", "split": "split"}
+_NORMAL, _CALCIFICATION = "no_finding", "suspicious_calcification"
+_OTHER_FINDINGS = (
+    *("mass", "asymmetry", "focal_asymmetry", "global_asymmetry", "architectural_distortion"),
+    *("skin_thickening", "skin_retraction", "nipple_retraction", "suspicious_lymph_node"),
+)
 
 
 def read(source: Path) -> Iterator[Case | Note]:
@@ -29,10 +34,13 @@ def _row(row: Row) -> Iterator[Case | Note]:
     # The set names no patients, so the study stands for the woman.
     extras = {name: row[column] for name, column in _EXTRAS.items()}
     case = Case(image, "other", opaque_key("vindr", study), extras=extras)
-    categories = re.findall(r"\w+(?: \w+)*", row.text("finding_categories").casefold())
-    if categories == ["no finding"]:
+    listed = re.findall(r"\w+(?:\s+\w+)*", row.text("finding_categories"))
+    categories = set(map(column_name, listed))
+    if not categories or categories - {_NORMAL, _CALCIFICATION, *_OTHER_FINDINGS}:
+        raise row.error(f"unknown finding_categories, {row['finding_categories']}")
+    if categories == {_NORMAL}:
         case = replace(case, kind="normal")
-    elif "suspicious calcification" in categories:
+    elif _CALCIFICATION in categories:
         try:
             case = replace(case, kind="cluster", clusters=(_circle(row),))
         except MicrocalcError as error:

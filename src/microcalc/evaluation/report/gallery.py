@@ -12,7 +12,6 @@ from matplotlib.patches import Circle as Ring
 from microcalc.errors import Refusal
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.judging import Judged
-from microcalc.geometry import as_spacing
 from microcalc.records import Circle
 from microcalc.results import Input
 
@@ -50,7 +49,9 @@ def draw_misses(evaluation: Evaluation, path: Path) -> None:
         _draw_tile(picture.add_subplot(rows, columns, number), miss)
     part = f"The worst {len(shown)} of {len(misses)} misses" if misses[MAX_TILES:] else "Misses"
     at = f" at score {threshold:g}" if math.isfinite(threshold) else ""
-    picture.suptitle(f"{part}{at}. Ring: truth. Cross: a mark.", y=1 - 0.12 / height, fontsize=11)
+    picture.suptitle(
+        f"{part}{at}. Ring: truth. Square: best mark on it.", y=1 - 0.12 / height, fontsize=11
+    )
     picture.savefig(path, dpi=120, pil_kwargs={"compress_level": 1})
 
 
@@ -62,7 +63,7 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
     place = f"({true.x_px:.0f}, {true.y_px:.0f})"
     axes.set_title(f"{name}\n{place}: {verdict}", fontsize=8, parse_math=False)
     axes.axis("off")
-    spacing_mm = case.spacing_mm or (marked.spacing_mm and as_spacing(marked.spacing_mm).x_mm)
+    spacing_mm = case.spacing_mm or (marked.spacing.x_mm if marked.spacing else None)
     invert = bool(marked.input and marked.input.invert)
     try:
         image = Input(case.image, None, spacing_mm, invert).read()
@@ -79,8 +80,10 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
         axes.text(0.5, 0.5, "outside the image", ha="center", transform=axes.transAxes)
         return
     extent = left - 0.5, left + crop.shape[1] - 0.5, top + crop.shape[0] - 0.5, top - 0.5
-    # The window runs up to the brightest pixel, as that may be the calcification.
-    axes.imshow(crop, "gray", vmin=float(np.percentile(crop, 2)), extent=extent)
+    # The window suits the middle, and runs up to its brightest pixel, which may be a calcification.
+    middle = crop[tuple(slice(side // 4, side - side // 4) for side in crop.shape)]
+    axes.imshow(crop, "gray", vmin=np.percentile(middle, 1), vmax=middle.max(), extent=extent)
     axes.add_patch(Ring((true.x_px, true.y_px), true.radius_px, fill=False, color="gold", lw=0.8))
-    axes.plot(*marked.marks[:, :2].T, "+", color="deepskyblue", markersize=7, markeredgewidth=0.8)
+    best = marked.marks[miss.image.matches[0].hits & (marked.marks[:, 2] == miss.score), :2]
+    axes.plot(*best.T, "s", color="deepskyblue", fillstyle="none", markersize=22, mew=0.8)
     axes.set(xlim=(x - half_px, x + half_px), ylim=(y + half_px, y - half_px))

@@ -15,11 +15,15 @@ _TITLES = {
 
 def summarise(evaluation: Evaluation) -> str:
     blocks = [_wrap(_method(evaluation)), *map(_wrap, _cautions(evaluation))]
+    columns: list[tuple[str, ...]] = [DETECTORS[:1]]
     if len(evaluation.results) == 2:
+        columns = [DETECTORS[:2], DETECTORS[2:]]
         named = zip(DETECTORS, evaluation.results, strict=False)
         blocks.insert(0, "\n".join(f"{name}: {results.folder}" for name, results in named))
     for scope, figures in evaluation.scopes.items():
-        blocks += [f"{_TITLES[scope]}\n{_counts(figures)}", *_tables(evaluation, figures)]
+        blocks.append(f"{_TITLES[scope]}\n{_counts(figures)}")
+        for group in dict.fromkeys(row.group for row in figures.rows):
+            blocks += [_table(evaluation, figures, group, detectors) for detectors in columns]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -50,6 +54,8 @@ def _cautions(evaluation: Evaluation) -> Iterator[str]:
             f"counts as normal, and their {sum(len(image.case.clusters) for image in failed)} "
             "clusters count as missed. See left_out.csv."
         )
+    if partial := sum(image.case.kind == "partial" for image in images):
+        yield f"Only rejected marks are known for {partial} of the images; none counts as normal."
     if unknown := sum(not (image.case.patient or image.marked[0].patient) for image in images):
         yield (
             f"No patient is known for {unknown} of the images. They are taken as different people, "
@@ -73,8 +79,8 @@ def _cautions(evaluation: Evaluation) -> Iterator[str]:
             if evaluation.headline
             else f"NO HEADLINE FIGURES: {learnt}. The rest hold {clusters} clusters and {counted} "
             "images to count false marks on, and a FROC curve needs both. For fair figures, use "
-            "other patients' images, or run `microcalc train TRUTH.csv --folds 5` and evaluate "
-            "the results folder that it writes."
+            "other patients' images, or run `microcalc train TRUTH.csv --out MODEL --folds 5` and "
+            "evaluate MODEL/folds/results."
         )
 
 
@@ -87,27 +93,22 @@ def _counts(figures: Figures) -> str:
     )
 
 
-def _tables(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
-    paired = len(evaluation.results) == 2
-    detectors = DETECTORS if paired else DETECTORS[:1]
-    lookup = {row[:4]: row for row in figures.rows}
-
-    def line(label: str, measure: str, rate: float | None = None, group: str = "") -> list[str]:
-        return [label, *(_text(lookup[measure, group, rate, name]) for name in detectors)]
+def _table(evaluation: Evaluation, figures: Figures, group: str, detectors: tuple[str, ...]) -> str:
+    def line(label: str, measure: str, rate: float | None = None) -> list[str]:
+        return [label, *(_text(figures.get(measure, rate, group, name)) for name in detectors)]
 
     thresholds = dict.fromkeys(map(evaluation.protocol.threshold, evaluation.results))
     at = " / ".join(f"score {t:g}" if math.isfinite(t) else "all marks" for t in thresholds)
-    for group in dict.fromkeys(row.group for row in figures.rows):
-        rows = [[group, *(detectors if paired else [""])]] if group or paired else []
-        for rate in evaluation.protocol.rates:
-            label = f"Found at {rate:g} false marks per image" + (" overall" if group else "")
-            rows.append(line(label, "sensitivity", rate, group))
-        rows.append(line(f"Found at {at}", "sensitivity", None, group))
-        rows.append(line(f"False marks per image at {at}", "false_marks", None, group))
-        if not group:
-            rows += [line(f"ROC area per {unit}", f"{unit}_auc") for unit in figures.rocs]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        yield "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    rows = [[group, *(detectors if len(evaluation.results) == 2 else [""])]]
+    for rate in evaluation.protocol.rates:
+        label = f"Found at {rate:g} false marks per image" + (" overall" if group else "")
+        rows.append(line(label, "sensitivity", rate))
+    rows.append(line(f"Found at {at}", "sensitivity"))
+    rows.append(line(f"False marks per image at {at}", "false_marks"))
+    if not group:
+        rows += [line(f"ROC area per {unit}", f"{unit}_auc") for unit in figures.rocs]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows if any(row))
 
 
 def _text(figure: Figure) -> str:

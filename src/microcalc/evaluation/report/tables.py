@@ -51,7 +51,15 @@ def _outcomes(evaluation: Evaluation) -> Rows:
             if image.counted:
                 false = marked.marks[~found.hits & (marked.marks[:, 2] >= threshold)]
                 for x_px, y_px, score in false.tolist():
-                    yield [*start, "false_mark", x_px, y_px, None, score, trained_on]
+                    yield [
+                        *start,
+                        "false_mark",
+                        round(x_px, 2),
+                        round(y_px, 2),
+                        None,
+                        score,
+                        trained_on,
+                    ]
 
 
 def _left_out(evaluation: Evaluation) -> Rows:
