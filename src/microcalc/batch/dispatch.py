@@ -27,8 +27,8 @@ def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | 
     crew = Crew(plan)
     with ThreadPoolExecutor(workers) as threads:
         try:
-            submit = partial(threads.submit, crew.perform)
-            yield from _stream(submit, _chunks(jobs, count, workers), 4 * workers)
+            chunks = _chunks(jobs, count, workers)
+            yield from _stream(lambda c: threads.submit(crew.perform, c), chunks, 4 * workers)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             crew.dismiss()
@@ -40,7 +40,7 @@ def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) ->
         from distributed import Client, KilledWorker
     except ImportError:
         raise MicrocalcError("--scheduler needs Dask: pip install 'microcalc[dask]'") from None
-    with Client(scheduler, set_as_default=False) as client:
+    with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
         workers = sum(client.nthreads().values())
         if not workers:
             logging.getLogger("microcalc").info("Waiting for workers to join %s.", scheduler)

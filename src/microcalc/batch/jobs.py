@@ -81,7 +81,7 @@ def perform(job: Job, plan: Plan, model: Model) -> Result:
     packed = pack(outcome)
     if packed.outcome.status != "analysed":
         outcome = packed.outcome
-    shows = describe(job.image, outcome.findings and len(outcome.findings.clusters))
+    shows = describe(job.image, len(outcome.findings.clusters) if outcome.findings else None)
     files, problem = {}, ""
     for kind in job.kinds:
         try:

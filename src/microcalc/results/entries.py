@@ -9,6 +9,8 @@ from microcalc.geometry import Spacing
 from microcalc.records import DEFAULT_MIN_SCORE, Acquisition, Findings, Kind, Mammogram, Status
 from microcalc.results.inputs import Input
 
+PENDING = "not reached yet; if the run has stopped, the same command goes on with it"
+
 
 @dataclass(frozen=True)
 class Run:

@@ -1,10 +1,12 @@
 """One answer for each DICOM study, at a false-flag rate of its own."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from microcalc.results.entries import Entry
+from microcalc.readers.stored import MULTI_FRAME
+from microcalc.results.entries import PENDING, Entry
 
 FALSE_FLAG_RATE = 0.1
 """The share of normal exams that may be flagged, whatever their number of views."""
@@ -32,16 +34,42 @@ def exam_score(best: float, views: int) -> float:
 
 def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
     """The exams among `entries`, in the order in which they first appear."""
-    exams = defaultdict(list)
+    exams, nameless = defaultdict(list), []
     for entry in entries:
         if entry.exam:
             exams[entry.exam].append(entry)
-    return [_assess(images) for images in exams.values()]
+        elif entry.shape is None:
+            nameless.append(entry)
+    missing = _missing_views(nameless, exams) if exams and nameless else Counter()
+    return [_assess(images, missing[exam]) for exam, images in exams.items()]
 
 
-def _assess(images: Sequence[Entry]) -> Exam:
+def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) -> Counter[str]:
+    """Charge the files whose study could not be read to the exams that lie nearest to them.
+
+    A damaged file belongs to an exam that has the folder to itself. A file that a stopped run has
+    not reached may belong to any exam there.
+    """
+    below = defaultdict(set)
+    for exam, images in exams.items():
+        for folder in {folder for entry in images for folder in PurePath(entry.image).parents}:
+            below[folder].add(exam)
+    places = Counter(
+        (next(f for f in PurePath(entry.image).parents if f in below), entry.reason == PENDING)
+        for entry in nameless
+    )
+    missing = Counter[str]()
+    for (folder, pending), count in places.items():
+        if len(below[folder]) == 1:
+            missing.update(dict.fromkeys(below[folder], count))
+        elif pending:
+            missing.update(below[folder])
+    return missing
+
+
+def _assess(images: Sequence[Entry], missing: int) -> Exam:
     ordinary = [entry for entry in images if _is_ordinary_view(entry)]
-    unanalysed = sum(entry.status != "analysed" for entry in ordinary)
+    unanalysed = missing + sum(entry.status != "analysed" for entry in ordinary)
     views = _once_per_exposure(ordinary)
     scores = [entry.score for entry in views if entry.score is not None]
     keys = images[0].exam, images[0].patient
@@ -59,11 +87,9 @@ def _assess(images: Sequence[Entry]) -> Exam:
 
 
 def _is_ordinary_view(entry: Entry) -> bool:
-    about = entry.acquisition
-    if about.kind == "unknown":
-        # A study's reports and presentation states have no pixels, side or view.
-        return entry.status == "failed" or bool(entry.shape or about.side or about.view)
-    return about.kind in ("film", "digital")
+    """In doubt it is one; a study's volumes, reports and ultrasound are known not to be."""
+    other = entry.reason == MULTI_FRAME or entry.reason.endswith("not a mammogram")
+    return not other and entry.acquisition.kind in ("film", "digital", "unknown")
 
 
 def _once_per_exposure(images: Iterable[Entry]) -> list[Entry]:

@@ -61,12 +61,13 @@ def gather(
         # Only the folder is resolved: a link to an image is an input under its own name.
         folder = (source if source.is_dir() else source.parent).resolve()
         folders.add(str(folder))
+        listed: Iterable[Input]
         if source.is_dir():
             listed = (Input(path, spacing_mm, None, invert) for path in _images_in(folder))
         elif source.suffix.lower() == ".csv":
             listed = _rows_of(folder / source.name, spacing_mm, invert)
         else:
-            listed = iter([Input(folder / source.name, spacing_mm, None, invert)])
+            listed = [Input(folder / source.name, spacing_mm, None, invert)]
         for item in listed:
             key = str(item.path)
             found[key] = _merge(found[key], item) if key in found else item

@@ -52,9 +52,10 @@ class _View:
             centres = self.place([(spot.x_px, spot.y_px) for spot in cluster.calcifications])
             for centre, spot in zip(centres, cluster.calcifications, strict=True):
                 radius_px = max(2, (spot.size_mm / 2 + 0.1) * self.px_per_mm)
-                _circle(spared, centre, radius_px, (255,), cv2.FILLED)
+                # Sparing nearly all of each ring's inside also merges the rings that overlap.
+                _circle(spared, centre, radius_px + 3 * enlarged, (255,), cv2.FILLED)
                 if enlarged:
-                    _circle(drawn, centre, radius_px + 5, _CYAN, 1)
+                    _circle(drawn, centre, radius_px + 5.5, _CYAN, 1)
         self._scale_bar(drawn)
         return cv2.copyTo(self.picture, spared, drawn)
 
@@ -62,7 +63,8 @@ class _View:
         """The outline, rounded and moved outwards."""
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
         ring = margin_px * np.column_stack([np.cos(angles), np.sin(angles)])
-        return cv2.convexHull((outline[:, None] + ring).reshape(-1, 2).astype(np.float32))[:, 0]
+        points = (outline[:, None] + ring).reshape(-1, 2).astype(np.float32)
+        return cv2.convexHull(points).reshape(-1, 2)
 
     def _scale_bar(self, drawn: Array) -> None:
         height, width = drawn.shape[:2]
@@ -77,15 +79,16 @@ class _View:
 def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array:
     """The picture, in OpenCV's blue-green-red order. Clusters are numbered as in the tables."""
     clusters = findings.clusters
-    height, width = image.pixels.shape
-    whole = _View(image, slice(0, height), slice(0, width), _HEIGHT_PX)
+    shape = image.pixels.shape
+    whole = _View(image, slice(0, shape[0]), slice(0, shape[1]), _HEIGHT_PX)
     overview = whole.annotate(clusters, enlarged=False)
     shown = clusters[:MAX_ENLARGED]
     rows = 2 if len(shown) <= 4 else 3
     cell_px = (_HEIGHT_PX + _GAP_PX) // rows
     side_px = cell_px - _GAP_PX - _CAPTION_PX
     left, columns = overview.shape[1] + 2 * _GAP_PX, math.ceil(len(shown) / rows)
-    size = _TITLE_PX + _HEIGHT_PX + _GAP_PX, max(760, left + columns * (side_px + _GAP_PX))
+    height = max(overview.shape[0] + _GAP_PX, min(rows, len(shown)) * cell_px)
+    size = _TITLE_PX + height, max(760, left + columns * (side_px + _GAP_PX))
     page = cv2.merge([np.full(size, level, np.uint8) for level in _PAPER])
     _paste(page, overview, _GAP_PX, _TITLE_PX)
     for index, cluster in enumerate(shown):

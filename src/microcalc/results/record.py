@@ -153,7 +153,7 @@ class Record:
         """
         state = self._db.execute("PRAGMA data_version").fetchone(), self._db.total_changes
         if self._numbered[0] != state:
-            keys = {}
+            keys: dict[bytes, str] = {}
             for column, letter in ("patient", "P"), ("exam", "X"):
                 rows = self._db.execute(
                     f"SELECT {column} FROM images WHERE {column} IS NOT NULL"

@@ -12,11 +12,9 @@ from filelock import FileLock, Timeout
 
 from microcalc.errors import MicrocalcError
 from microcalc.results import schema
-from microcalc.results.entries import Outcome, Run
+from microcalc.results.entries import PENDING, Outcome, Run
 from microcalc.results.inputs import EXPORTED_FOLDERS, EXPORTED_TABLES, RECORD_NAME, Input, name_of
 from microcalc.results.record import Record, explained
-
-PENDING = "not reached yet; if the run has stopped, the same command goes on with it"
 
 Files = Mapping[str, tuple[str, Sequence[str]]]
 """For `overlays` or `dicom`: a note of what an image's files show, and their names."""
@@ -24,7 +22,7 @@ Files = Mapping[str, tuple[str, Sequence[str]]]
 
 @contextmanager
 def writing(folder: Path, run: Run) -> Iterator["Writer"]:
-    path = folder.absolute() / RECORD_NAME
+    path = folder.resolve() / RECORD_NAME
     taken = [name for name in EXPORTED_FOLDERS + EXPORTED_TABLES if (folder / name).exists()]
     if taken and not path.exists():
         raise MicrocalcError(f"{folder} holds {taken[0]} but no {RECORD_NAME}; use another folder")
@@ -85,10 +83,11 @@ class Writer(Record):
     def adopt(self, run: Run) -> None:
         """Take on a run's settings, and a root that holds the earlier images as well as its own."""
         old = self.run
-        paths = {key: os.fsdecode(path) for key, path in self._db.execute(_PATHS)}
+        known = self._db.execute("SELECT id, path FROM images")
+        paths = {key: os.fsdecode(path) for key, path in known}
         if run.root != old.root and not old.root.exists():
             moved = {key: str(run.root / Path(p).relative_to(old.root)) for key, p in paths.items()}
-            stamps = self._db.execute("SELECT id, stamp FROM images WHERE stamp != ''")
+            stamps = self._db.execute("SELECT id, stamp FROM images WHERE stamp != ''").fetchall()
             # A file of the same name, size and age shows that the images have only moved.
             if any(stamp.split()[:2] == stamp_of(moved[key]).split()[:2] for key, stamp in stamps):
                 old, paths = replace(old, root=run.root), moved
@@ -152,10 +151,12 @@ class Writer(Record):
         """Delete the files that are out of date. A file that no run wrote is never touched."""
         stale = "SELECT kind, name FROM files GROUP BY kind, name HAVING count(image_id) = 0"
         for kind, name in self._db.execute(stale).fetchall():
-            if name and Path(name).parts[0] != os.sep and ".." not in Path(name).parts:
-                (self.folder / kind / name).unlink(missing_ok=True)
+            path = Path(os.path.normpath(self.folder / kind / name))
+            # A record may come from anywhere, so its names are not trusted to stay in the folder.
+            if kind in EXPORTED_FOLDERS and self.folder / kind in path.parents:
+                path.unlink(missing_ok=True)
                 with suppress(OSError):
-                    os.removedirs((self.folder / kind / name).parent)
+                    os.removedirs(path.parent)
         with self._db as db:
             db.execute("DELETE FROM files WHERE image_id IS NULL")
 
@@ -198,9 +199,6 @@ class Writer(Record):
             return None
         text = f"{kind} {identifier}".encode(errors="backslashreplace")
         return hashlib.blake2b(text, digest_size=16, key=self._salt).digest()
-
-
-_PATHS = "SELECT id, path FROM images"
 
 
 def stamp_of(path: Path | str) -> str:

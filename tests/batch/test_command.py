@@ -1,0 +1,158 @@
+import os
+import subprocess
+import sys
+
+import cv2
+import psutil
+import pydicom
+import pytest
+
+import microcalc
+from microcalc import MicrocalcError, detect_all
+from microcalc.datasets.tables import read_table
+from microcalc.results import Record
+
+
+def test_the_demo_finds_its_clusters_and_says_where_the_picture_is(tmp_path, command):
+    done = command("demo", "--out", tmp_path / "demo")
+    assert done.returncode == 0
+    assert "Found 2 of the 2" in done.stdout
+    assert cv2.imread(done.stdout.rpartition("picture: ")[2].strip()) is not None
+
+
+def test_the_demo_spares_a_truth_table(tmp_path, command):
+    (tmp_path / "truth.csv").write_text("mine")
+    assert command("demo", "--out", tmp_path).returncode == 2
+    assert (tmp_path / "truth.csv").read_text() == "mine"
+
+
+def test_bad_files_get_a_reason_and_the_rest_are_whole(tmp_path, archive, command, rows):
+    folder = archive("good.png", "unsized.png", "cut.png")
+    (folder / "cut.png").write_bytes((folder / "cut.png").read_bytes()[:9000])
+    (folder / "empty.png").touch()
+    (folder / "text.png").write_text("no image")
+    names = "good", "cut", "empty", "text", "absent"
+    listed = "".join(f"{name}.png,0.2\n" for name in names)
+    (folder / "list.csv").write_text(f"image,spacing_mm\n{listed}unsized.png,\n")
+    out = tmp_path / "out"
+    done = command("detect", folder / "list.csv", "--out", out, "--min-score", 0)
+    assert done.returncode == 1
+    assert "6/6 images" in done.stderr
+    images = {row["image"]: row for row in rows(out / "images.csv")}
+    causes = {"cut": "truncated", "empty": "empty", "text": "not an image"}
+    for name, cause in (causes | {"unsized": "--spacing-mm", "absent": "No such file"}).items():
+        row = images[f"{name}.png"]
+        assert (row["status"], row["clusters"], row["score"]) == ("refused", "", "")
+        assert cause in row["reason"]
+        assert row["reason"] in done.stdout
+    expected = microcalc.detect(microcalc.read(folder / "good.png", 0.2), min_score=0)
+    assert expected.clusters
+    with Record.open(out) as record:
+        assert record.findings("good.png") == expected
+    scores = [float(row["score"]) for row in rows(out / "clusters.csv")]
+    assert scores == [cluster.score for cluster in expected.clusters]
+    spots = sum(len(cluster.calcifications) for cluster in expected.clusters)
+    assert len(rows(out / "calcifications.csv")) == spots
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_score": 80},
+        {"min_score": float("nan")},
+        {"spacing_mm": -1},
+        {"workers": 0},
+        {"timeout_s": 0},
+        {"model": "nonesuch"},
+        {"workers": 2, "scheduler": "tcp://127.0.0.1:1"},
+    ],
+)
+def test_a_wrong_call_makes_no_folder(tmp_path, archive, options):
+    with pytest.raises(MicrocalcError):
+        detect_all(archive("a.png"), tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_wrong_call_exits_with_2(tmp_path, command):
+    done = command("detect", tmp_path, "--out", tmp_path / "out")
+    assert (done.returncode, "found no images" in done.stderr) == (2, True)
+
+
+def test_one_image_starts_no_process(tmp_path, archive):
+    before, children = set(psutil.Process().children()), set()
+
+    def note(*_):
+        children.update(psutil.Process().children())
+
+    assert detect_all(archive("a.png"), tmp_path / "out", spacing_mm=0.2, progress=note).complete
+    assert children <= before
+
+
+def test_a_script_needs_no_main_guard_and_loads_nothing_heavy(tmp_path, archive):
+    archive("a.png", "b.png")
+    (tmp_path / "script.py").write_text(
+        "import sys, microcalc\n"
+        "print(microcalc.detect_all('images', 'out', spacing_mm=0.2).analysed)\n"
+        "print(*{'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [b"2"]
+
+
+def test_invert_gives_a_negative_the_findings_of_its_positive(tmp_path, crops, archive, rows):
+    cv2.imwrite(tmp_path / "a.png", 65535 - crops[0])
+    options = {"spacing_mm": 0.2, "min_score": 0}
+    detect_all(tmp_path / "a.png", tmp_path / "negative", invert=True, **options)
+    detect_all(archive("a.png"), tmp_path / "positive", **options)
+    negative, positive = (rows(tmp_path / n / "clusters.csv")[0] for n in ("negative", "positive"))
+    assert float(negative["score"]) == pytest.approx(float(positive["score"]), abs=1e-3)
+    assert float(negative["x_px"]) == pytest.approx(float(positive["x_px"]), abs=0.1)
+
+
+def test_odd_names_stay_text_and_read_back(tmp_path, archive, rows):
+    names = ["=1+1.png", "@sum(a1).png", "a,b;\n\x1b[2J.png", "é ü/-x.png", "007"]
+    folder = archive(*names, os.fsdecode(b"caf\xe9.png"))
+    (folder / "\x1b[2J.png").touch()
+    summary = detect_all(folder, tmp_path / "out", spacing_mm=0.2, overlays=True, workers=1)
+    assert (summary.analysed, summary.problems) == (6, {})
+    assert "\x1b" not in str(summary)
+    assert not any(row["image"][0] in "=+-@0" for row in rows(tmp_path / "out" / "images.csv"))
+    read_back = {row["image"] for row in read_table(tmp_path / "out" / "images.csv", ["image"])}
+    assert read_back == {*names, "caf\\xe9.png", "\x1b[2J.png"}
+    with Record.open(tmp_path / "out") as record:
+        entry = record.entry("caf\\xe9.png")
+        assert entry.input.read().pixel_hash == entry.pixel_hash
+
+
+def test_dicom_exams_carry_keys_and_no_identifier(tmp_path, dicom, rows):
+    folder, out = tmp_path / "images", tmp_path / "out"
+    dicom(folder / "a/cc.dcm")
+    dicom(folder / "a/mlo.dcm", crop=1, ViewPosition="MLO")
+    dicom(folder / "a/volume.dcm", SOPClassUID="1.2.840.10008.5.1.4.1.1.13.1.3")
+    dicom(folder / "a/echo.dcm", SOPClassUID="1.2.840.10008.5.1.4.1.1.6.1", Modality="US")
+    dicom(folder / "b/cc.dcm", study="1.2.826.0.1.777.2", crop=2)
+    cut = dicom(folder / "b/mlo.dcm", study="1.2.826.0.1.777.2", ViewPosition="MLO")
+    cut.write_bytes(cut.read_bytes()[:-5000])
+    summary = detect_all(folder, out, overlays=True, workers=1)
+    assert "calibrated on film" in str(summary)
+    image = rows(out / "images.csv")[0]
+    facts = [image[name] for name in ("kind", "raw", "side", "view", "patient", "exam")]
+    assert facts == ["digital", "0", "L", "CC", "P00001", "X00001"]
+    whole, partial = rows(out / "exams.csv")
+    assert (whole["views"], whole["unanalysed"]) == ("2", "0")
+    assert (partial["patient"], partial["views"], partial["unanalysed"]) == ("P00001", "2", "1")
+    assert whole["status"] != "incomplete"
+    assert partial["status"] != "clear"
+    content = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+    for identifier in b"MRN4711", b"Secret", b"1.2.826.0.1.777":
+        assert identifier not in content
+
+
+def test_results_inside_the_input_folder_are_not_inputs(tmp_path, dicom):
+    source = dicom(tmp_path / "dicom" / "a.dcm")
+    for out in "first", "first", "second":
+        summary = detect_all(tmp_path, tmp_path / out, overlays=True, dicom=True)
+        assert (summary.analysed, summary.complete) == (1, True)
+    results = [pydicom.dcmread(path) for path in (tmp_path / "first" / "dicom").iterdir()]
+    assert [file.StudyInstanceUID for file in results] == ["1.2.826.0.1.777.1"] * 3
+    with pytest.raises(MicrocalcError, match="holds dicom"):
+        detect_all(source, tmp_path)
