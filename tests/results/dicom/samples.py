@@ -23,11 +23,11 @@ PIXELS = tissue()
 WINDOW = {"WindowCenter": [2048, 100], "WindowWidth": [4096, 50]}
 
 
-def table(order="<", first=0):
-    """Maps 12 bits evenly onto 16."""
+def table(order="<", first=0, bits=16):
+    """Maps 12 bits evenly onto `bits`."""
     made = item()
-    made.add_new("LUTDescriptor", "SS" if first < 0 else "US", [4096, first, 16])
-    made.add_new("LUTData", "OW", (16 * np.arange(4096)).astype(f"{order}u2").tobytes())
+    made.add_new("LUTDescriptor", "SS" if first < 0 else "US", [4096, first, bits])
+    made.add_new("LUTData", "OW", (np.arange(4096) << bits - 12).astype(f"{order}u2").tobytes())
     return [made]
 
 
@@ -41,8 +41,9 @@ FORMS = {
     "no window": {},
     "unusable window": {"WindowCenter": 0, "WindowWidth": 0},
     "VOI table": {"VOILUTSequence": table()},
+    "signed table": {"pixels": signed(PIXELS), "VOILUTSequence": table(first=-2048)},
     "table and sigmoid": {
-        "VOILUTSequence": table(),
+        "VOILUTSequence": table(bits=12),
         "WindowCenter": 2048,
         "WindowWidth": 900,
         "VOILUTFunction": "SIGMOID",

@@ -17,6 +17,8 @@ from microcalc.records import Array
 from microcalc.results.dicom.analysis import Analysis
 from microcalc.results.dicom.instance import dataset
 
+_WHITE = 2**16 - 1
+
 
 def grey_tones(analysis: Analysis) -> Dataset:
     header = analysis.header
@@ -39,7 +41,7 @@ def colour_tones() -> Dataset:
 
 def _rescale(header: Dataset) -> Dataset:
     if tables := header.get("ModalityLUTSequence"):
-        table = _copied_table(tables[0])
+        table = _table(tables[0].LUTDescriptor[1], _entries(tables[0]))
         table.ModalityLUTType = "US"
         return dataset(ModalityLUTSequence=[table])
     return dataset(
@@ -53,7 +55,10 @@ def _own_window(header: Dataset) -> Dataset | None:
     """The first that the image offers, as a presentation state holds only one."""
     # A table comes first: some viewers take the sigmoid window beside it for a linear one.
     if tables := header.get("VOILUTSequence"):
-        return dataset(VOILUTSequence=[_copied_table(tables[0])])
+        _, first, bits = tables[0].LUTDescriptor
+        # Images have tables of 10 to 16 bits, where a presentation state allows only 8 or 16.
+        shades = np.interp(_entries(tables[0]), [0, 2**bits - 1], [0, _WHITE])
+        return dataset(VOILUTSequence=[_table(first, shades)])
     centre, width = (text(header, key).split("\\")[0] for key in ("WindowCenter", "WindowWidth"))
     with suppress(ValueError):
         if np.isfinite(float(centre)) and float(width) >= 1:
@@ -75,20 +80,22 @@ def _fitted_window(analysis: Analysis, rescale: Dataset) -> Dataset:
     if linear and 0 <= low < high < 2**16:
         # Beside the open beam the breast takes up a sliver of a raw image's range.
         curve = np.log1p(np.arange(int(low), int(high) + 1))
-        shades = np.interp(curve, curve[[0, -1]], [0, 2**16 - 1])
-        return dataset(VOILUTSequence=[_table([len(shades) % 2**16, int(low), 16], shades)])
+        shades = np.interp(curve, curve[[0, -1]], [0, _WHITE])
+        return dataset(VOILUTSequence=[_table(int(low), shades)])
     return dataset(WindowCenter=f"{(low + high + 1) / 2:.8g}", WindowWidth=f"{high - low + 1:.8g}")
 
 
-def _copied_table(table: Dataset) -> Dataset:
-    entries = table.LUTData
-    if isinstance(entries, bytes):
-        entries = np.frombuffer(entries, "<u2" if table.original_encoding[1] else ">u2")
-    return _table(list(table.LUTDescriptor), np.array(entries))
+def _entries(table: Dataset) -> Array:
+    if not isinstance(table.LUTData, bytes):
+        return np.array(table.LUTData)
+    order = "<" if table.original_encoding[1] else ">"
+    packed = len(table.LUTData) == table.LUTDescriptor[0]
+    return np.frombuffer(table.LUTData, "u1" if packed else f"{order}u2")
 
 
-def _table(descriptor: list[int], entries: Array) -> Dataset:
+def _table(first: int, entries: Array) -> Dataset:
+    """Maps the values from `first` upwards. A count of 65,536 is written as 0."""
     table = dataset()
-    table.add_new("LUTDescriptor", "SS" if descriptor[1] < 0 else "US", descriptor)
-    table.add_new("LUTData", "OW", entries.astype("<u2").tobytes())
+    table.add_new("LUTDescriptor", "SS" if first < 0 else "US", [len(entries) % 2**16, first, 16])
+    table.add_new("LUTData", "OW", entries.round().astype("<u2").tobytes())
     return table
