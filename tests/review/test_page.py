@@ -10,9 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 from microcalc.datasets import read_truth
+from microcalc.datasets.tables import read_table
 from microcalc.records import Findings
 from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store
+from microcalc.simulation import phantom
 
 expect.set_options(timeout=30_000)
 
@@ -109,7 +111,22 @@ def test_from_opening_to_evaluating(page, serve, scan, results, proposal, comman
     ]
     evaluated = command("evaluate", truth, folder, "--out", tmp_path / "figures")
     assert evaluated.returncode == 0, evaluated.stderr
-    # EVALUATED
+    outcomes = read_table(tmp_path / "figures" / "outcomes.csv", ["image"])
+    assert [(row["image"], row["outcome"]) for row in outcomes] == [
+        ("a.png", "hit"),
+        ("a.png", "miss"),
+        ("b.png", "false_mark"),
+    ]
+
+
+def test_a_real_run_explains_its_marks(page, serve, scan, command, tmp_path):
+    path = scan("phantom.png", phantom(0, 0.2, 1)[0].pixels)
+    command("detect", path, "--spacing-mm", 0.2, "--out", tmp_path / "real", check=True)
+    visit(page, serve(tmp_path / "real").link)
+    expect(page.locator("#why-width")).to_contain_text("mm across")
+    expect(page.locator("#why-note")).to_be_empty()
+    for stage in page.locator("#stages canvas").all():
+        assert cv2.imdecode(np.frombuffer(stage.screenshot(), np.uint8), 0).std() > 5
 
 
 @pytest.mark.parametrize("page", [1, 2], indirect=True)
@@ -182,7 +199,7 @@ def test_marks_surround_their_spots_and_can_be_hidden(page, serve, scan, results
 
 def test_threshold_undo_and_another_models_run(page, serve, scan, results, proposal):
     a, b = scan("a.png", 1), scan("b.png", 2)
-    folder = results({a: [proposal(150, 200, 0.9), proposal(400, 500, 0.5)], b: []})
+    folder = results({a: [proposal(150, 200, 0.9), proposal(400, 500, 0.5)], b: []}, min_score=0)
     visit(page, serve(folder).link)
     expect(verdicts(page)).to_have_count(1)
     page.locator("#threshold").fill("0.5")

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from microcalc.errors import MicrocalcError
-from microcalc.records import Circle
+from microcalc.records import DEFAULT_MIN_SCORE, Circle
 from microcalc.results import Entry, Record
 from microcalc.review import display
 from microcalc.review.decisions import Decision, Review, marks
@@ -23,6 +23,7 @@ def create_app(record: Record, store: Store) -> FastAPI:
     """The page and its data, unguarded: `server` puts it behind the token."""
     app = FastAPI(openapi_url=None)
     images = Images(record)
+    images.warm_up()
     named = Depends(images.entry)
 
     def judged(entry: Entry, review: Review) -> Json:
@@ -41,7 +42,8 @@ def create_app(record: Record, store: Store) -> FastAPI:
             "folder": _text(record.folder.name),
             "model": record.run.model_name,
             "calibrated_on": record.run.calibrated_on,
-            "min_score": record.run.min_score,
+            # 0 is for scoring curves; nobody wants to start by judging every proposal.
+            "min_score": record.run.min_score or DEFAULT_MIN_SCORE,
             "store": _text(store.path),
             "images": [_row(entry, reviews.get(entry.pixel_hash)) for entry in images.entries()],
         }

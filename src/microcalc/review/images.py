@@ -1,6 +1,7 @@
 """The images of one run, for many requests at once. Nothing else can be reached through it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
@@ -8,6 +9,7 @@ from threading import Lock
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Findings, Mammogram
 from microcalc.results import Entry, Record
+from microcalc.results.inputs import RECORD_NAME
 from microcalc.review.display import first_window, pyramid
 from microcalc.review.sources import reread
 
@@ -27,13 +29,25 @@ class Picture:
 class Images:
     def __init__(self, record: Record) -> None:
         self._record, self._lock = record, Lock()
+        self._listed: tuple[object, list[Entry]] = None, []
         pool = ThreadPoolExecutor(2)
         # Futures are kept, so a request waits for a prefetch under way instead of repeating it.
         self._decoding = lru_cache(_KEPT)(lambda entry: pool.submit(_picture, entry))
 
     def entries(self) -> list[Entry]:
+        """Read again only if a run has written since, as 50,000 take a second."""
+        files = self._record.folder.glob(f"{RECORD_NAME}*")
+        stamp = {(each.name, each.stat().st_mtime_ns) for each in files}
         with self._lock:
-            return list(self._record.entries())
+            if self._listed[0] != stamp:
+                self._listed = stamp, list(self._record.entries())
+            return self._listed[1]
+
+    def warm_up(self) -> None:
+        """Load the worklist, the decoder and the image with which the page opens."""
+        if first := max(self.entries(), key=lambda entry: entry.score or 0, default=None):
+            with suppress(MicrocalcError):
+                self.picture(first)
 
     def entry(self, name: str, pixel_hash: str) -> Entry:
         """The image that a page means, which a rerun may have replaced under its name."""

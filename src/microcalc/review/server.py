@@ -41,8 +41,9 @@ def serve(
     with Record.open(folder) as record, _listen(port) as listener:
         app = _guarded(create_app(record, store), token, tickets={f"/{ticket}"})
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        announce(f"{address}/{token}/", f"{address}/{ticket}")
         config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
+        config.load()
+        announce(f"{address}/{token}/", f"{address}/{ticket}")
         uvicorn.Server(config).run([listener])
 
 

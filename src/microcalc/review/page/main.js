@@ -104,6 +104,6 @@ enqueue(async () => {
   };
   panel.threshold(run);
   worklist.start(run.images, (row) => enqueue(() => open(row)));
-  const named = run.images.find((row) => `#${encodeURIComponent(row.name)}` === location.hash);
+  const named = run.images.find((row) => row.name === sessionStorage.getItem("open"));
   await (run.images.length ? open(named ?? worklist.neighbour(0)) : panel.notice("This run has no images"));
 });

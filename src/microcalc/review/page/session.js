@@ -4,6 +4,7 @@ import { get, post } from "./api.js";
 import { $, count } from "./dom.js";
 import * as overlay from "./overlay.js";
 import * as panel from "./panel.js";
+import { prefetch } from "./tiles.js";
 import * as viewer from "./viewer.js";
 import { explain } from "./why.js";
 import * as grey from "./window.js";
@@ -43,6 +44,11 @@ export function selectAt(point) {
   select(under.sort((a, b) => a.circle.radius_px - b.circle.radius_px)[0]);
 }
 
+async function describe({ name, pixel_hash }) {
+  const key = { name, pixel_hash };
+  return { key, ...(await get("image", key)) };
+}
+
 export async function open(wanted) {
   if (!wanted) return panel.say("No more images that way");
   [row, image] = [wanted, undefined];
@@ -52,11 +58,10 @@ export async function open(wanted) {
   panel.say("");
   viewer.close();
   select();
-  history.replaceState(null, "", `#${encodeURIComponent(row.name)}`);
+  sessionStorage.setItem("open", row.name); // For a reload. In the address it would enter the history.
   if (row.status !== "analysed") return panel.notice(`Not analysed: ${row.status}`, row.reason);
   try {
-    const key = { name: row.name, pixel_hash: row.pixel_hash };
-    const opened = { key, ...(await get("image", key)) };
+    const opened = await describe(row);
     grey.start(opened);
     await viewer.open(opened);
     image = opened;
@@ -67,9 +72,8 @@ export async function open(wanted) {
   panel.heading(row, image);
   worklist.setProgress(row.pixel_hash, image.progress);
   select();
-  // The server keeps what it has decoded. A failure is told when that image is opened.
-  const { name, pixel_hash } = worklist.neighbour(1) ?? {};
-  if (pixel_hash) get("image", { name, pixel_hash }).catch(() => {});
+  const next = worklist.neighbour(1);
+  if (next?.status === "analysed") describe(next).then(prefetch, () => {}); // Opening it tells any failure.
 }
 
 async function save(step, body) {

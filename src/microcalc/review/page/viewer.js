@@ -1,9 +1,9 @@
-// The image. OpenSeadragon pans and zooms; tiles keep their true grey levels, and are windowed here.
-import { getTile } from "./api.js";
+// The image on the screen. OpenSeadragon pans and zooms it, and each tile is windowed as it is drawn.
 import { $ } from "./dom.js";
+import { greyLevels, tileSource } from "./tiles.js";
 import { paint, watchWindow } from "./window.js";
 
-const { Point, Rect, TileSource } = OpenSeadragon;
+const { Point, Rect } = OpenSeadragon;
 const viewer = OpenSeadragon({
   element: $("#viewer"),
   drawer: "canvas",
@@ -12,14 +12,13 @@ const viewer = OpenSeadragon({
   animationTime: 0.35,
   immediateRender: true,
   maxZoomPixelRatio: 16 * devicePixelRatio,
-  maxTilesPerFrame: 16,
+  maxTilesPerFrame: 40,
   maxImageCacheCount: 120,
   zoomPerScroll: 1.3,
   smoothTileEdgesMinZoom: Infinity, // It would shift the image against the marks.
   gestureSettingsMouse: { clickToZoom: false },
 });
 const { viewport } = viewer;
-const greyLevels = new WeakMap(); // Of each tile's canvas.
 let image;
 
 viewer.addHandler("tile-drawing", ({ rendered }) => paint(rendered, greyLevels.get(rendered)));
@@ -29,29 +28,8 @@ watchWindow(() => viewer.forceRedraw());
 /** Resolves once the whole image is on the screen. */
 export function open(opened) {
   image = opened;
-  const { key, width, height, levels, tile_px, overlap_px } = image;
-  const source = new TileSource({ width, height, tileSize: tile_px, tileOverlap: overlap_px, maxLevel: levels - 1 });
-  source.hasTransparency = () => false;
-  source.getTileUrl = (level, column, row) => `${key.pixel_hash}/${level}/${column}/${row}`;
-  source.downloadTileAbort = () => {};
-  source.downloadTileStart = async (job) => {
-    const { level, x: column, y: row } = job.tile;
-    try {
-      const values = await getTile({ ...key, level: levels - 1 - level, column, row });
-      const canvas = document.createElement("canvas");
-      canvas.width = Math.ceil(source.getTileBounds(level, column, row, true).width);
-      canvas.height = values.length / canvas.width;
-      const context = canvas.getContext("2d", { alpha: false });
-      greyLevels.set(context, { values });
-      job.finish(context, null, "context2d");
-    } catch (error) {
-      source.failed(error);
-      job.fail(error.message, null);
-    }
-  };
   return new Promise((resolve, reject) => {
-    source.failed = reject;
-    viewer.open({ tileSource: source, success: ({ item }) => item.whenFullyLoaded(resolve) });
+    viewer.open({ tileSource: tileSource(image, reject), success: ({ item }) => item.whenFullyLoaded(resolve) });
   });
 }
 
@@ -70,21 +48,29 @@ export function placement() {
   return { x, y, zoom: (viewport.getZoom(true) * viewport.getContainerSize().x) / image.width };
 }
 
-export const centre = () => toImage(viewport.getCenter());
+export const centre = () => toImage(target());
 export const fit = () => viewport.goHome();
-export const actualSize = () => viewport.zoomTo(image.width / viewport.getContainerSize().x / devicePixelRatio);
-export const zoomBy = (factor) => viewport.zoomBy(factor).applyConstraints();
-export const panBy = (x, y) => viewport.panBy(new Point(x, y).times(0.15 / viewport.getZoom())).applyConstraints();
+
+// Every move is to a rectangle: OpenSeadragon's own pan and zoom go astray during an animation.
+function moveTo({ x, y }, zoom) {
+  const width = 1 / Math.min(Math.max(zoom, viewport.getMinZoom()), viewport.getMaxZoom());
+  const height = width / viewport.getAspectRatio();
+  viewport.fitBoundsWithConstraints(new Rect(x - width / 2, y - height / 2, width, height));
+}
+
+const target = () => viewport.getBounds().getCenter();
+export const actualSize = () => moveTo(target(), image.width / viewport.getContainerSize().x / devicePixelRatio);
+export const zoomBy = (factor) => moveTo(target(), viewport.getZoom() * factor);
+export const panBy = (x, y) => moveTo(target().plus(new Point(x, y).times(0.15 / viewport.getZoom())), viewport.getZoom());
 
 export function zoomTo({ x_px, y_px, radius_px }) {
-  const half = Math.max(2 * radius_px, 20 / image.spacing.x_mm) / image.width;
-  const { x, y } = toViewport(x_px, y_px);
-  viewport.fitBounds(new Rect(x - half, y - half, 2 * half, 2 * half));
+  const side_px = Math.max(4 * radius_px, 40 / image.spacing.x_mm);
+  moveTo(toViewport(x_px, y_px), image.width / side_px / Math.max(viewport.getAspectRatio(), 1));
 }
 
 /** Follows the selection, unless the whole image is in view anyway. */
 export function reveal({ x_px, y_px }) {
-  if (viewport.getZoom() > 1.01 * viewport.getHomeZoom()) viewport.panTo(toViewport(x_px, y_px));
+  if (viewport.getZoom() > 1.01 * viewport.getHomeZoom()) moveTo(toViewport(x_px, y_px), viewport.getZoom());
 }
 
 export const onDraw = (handle) => viewer.addHandler("update-viewport", handle);

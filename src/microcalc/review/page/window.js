@@ -13,12 +13,13 @@ export function paint(context, tile) {
   if (tile.painted === grey) return;
   tile.painted = grey;
   const gain = (grey.inverted ? -255 : 255) / grey.width;
-  const offset = 127.5 - gain * grey.level;
+  const offset = 128 - gain * grey.level;
   const picture = context.createImageData(context.canvas.width, context.canvas.height);
-  const [{ values }, { data }] = [tile, picture];
-  for (let i = 0, at = 0; i < values.length; i++, at += 4) {
-    data[at] = data[at + 1] = data[at + 2] = gain * values[i] + offset;
-    data[at + 3] = 255;
+  const { values } = tile;
+  const colours = new Int32Array(picture.data.buffer);
+  for (let i = 0; i < values.length; i++) {
+    const shade = gain * values[i] + offset;
+    colours[i] = 0xff000000 | (0x010101 * (shade <= 0 ? 0 : shade >= 255 ? 255 : shade | 0));
   }
   context.putImageData(picture, 0, 0);
 }
