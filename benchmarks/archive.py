@@ -19,6 +19,7 @@ from pathlib import Path
 import cv2
 import psutil
 
+import microcalc
 from microcalc.simulation import phantom
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -81,7 +82,11 @@ def show(what, value, target):
     print(f"{what:64} {value:8.2f}   target {target}", flush=True)
 
 
-def rate(number=1500):
+def rate(seconds=16):
+    sample, began = films()[:20], time.perf_counter()
+    for path in sample:
+        microcalc.detect(microcalc.read(path, 0.2))
+    number = round(seconds * len(sample) / (time.perf_counter() - began))
     folder = links(films(), number)
     bare, _ = timed(sys.executable, "-c", BARE_LOOP, folder)
     (one, _), (two, _) = detect(folder, 1), detect(folder, 2)
@@ -106,7 +111,7 @@ def scale():
     show("seconds to resume the finished 20,000", detect(large, out=out)[0], "< 10")
 
 
-def dicom(number=150):
+def dicom(number=120):
     files = sorted(DATA.glob("dicom/ge-*"))
     if files := [file for file in files if file.stat().st_size > 2**20]:
         folder = links(files, number)
@@ -127,6 +132,6 @@ def cold():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         SCRATCH = Path(scratch)
-        detect(films()[0])  # Compiles the kernels, if they are not cached yet.
+        microcalc.detect(microcalc.read(films()[0], 0.2))  # Compiles the kernels if need be.
         for part in sys.argv[1:] or ("rate", "scale", "dicom", "cold"):
             {"rate": rate, "scale": scale, "dicom": dicom, "cold": cold}[part]()

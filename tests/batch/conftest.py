@@ -128,7 +128,7 @@ def start():
     yield run
     for process in started:
         process.kill()
-        process.communicate()
+        process.wait()
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,9 @@ MAX_ENLARGED = 12
 _HEIGHT_PX, _GAP_PX, _TITLE_PX, _CAPTION_PX = 1020, 20, 76, 34
 _PAPER, _TEXT, _FAINT = (28, 24, 22), (240, 236, 232), (165, 155, 148)
 _AMBER, _CYAN = (60, 190, 255), (235, 215, 90)
-_SUBPIXEL_BITS = 4
+_BADGE_PX, _SUBPIXEL_BITS = 12, 4
+# Calcifications lie at the bright end, so that end gets the contrast.
+_TONES = np.rint(255 * np.linspace(0, 1, 256) ** 1.4).astype(np.uint8)
 
 
 class _View:
@@ -42,13 +44,12 @@ class _View:
     def annotate(self, clusters: Sequence[Cluster], *, enlarged: bool) -> Array:
         """Outline the clusters. Whatever is drawn, each calcification is then shown again."""
         drawn, spared = self.picture.copy(), np.zeros(self.picture.shape[:2], np.uint8)
+        middle = self.place([(c.x_px, c.y_px) for c in clusters]).sum(0) / max(1, len(clusters))
         for number, cluster in enumerate(clusters, 1):
             outline = self._clear_of(self.place(cluster.outline), 8)
             cv2.polylines(drawn, [_fixed(outline)], True, _AMBER, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
             if not enlarged:
-                x, y = np.clip([outline[:, 0].max() + 5, outline[:, 1].min() + 8], 20, None)
-                x = x if x < drawn.shape[1] - 28 else outline[:, 0].min() - 28
-                _write(drawn, str(number), x, y, 0.7, _AMBER)
+                _number(drawn, number, outline, middle)
             centres = self.place([(spot.x_px, spot.y_px) for spot in cluster.calcifications])
             for centre, spot in zip(centres, cluster.calcifications, strict=True):
                 radius_px = max(2, (spot.size_mm / 2 + 0.1) * self.px_per_mm)
@@ -128,14 +129,26 @@ def _surroundings(image: Mammogram, cluster: Cluster) -> tuple[slice, slice]:
     return slice(top, top + size[0]), slice(left, left + size[1])
 
 
+def _number(picture: Array, number: int, outline: Array, middle: Array) -> None:
+    """A badge that touches the outline, on the side away from the `middle` of all clusters."""
+    away = outline.mean(axis=0) - middle
+    away = away / np.hypot(*away) if np.hypot(*away) > 10 else np.array([0.7, -0.7])
+    centre = outline[np.argmax(outline @ away)] + _BADGE_PX * away
+    centre = np.clip(centre, _BADGE_PX, np.array(picture.shape[1::-1]) - _BADGE_PX)
+    _circle(picture, centre, _BADGE_PX, _AMBER, cv2.FILLED)
+    size = cv2.getTextSize(str(number), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)[0]
+    _write(picture, str(number), centre[0] - size[0] / 2, centre[1] + 5, 0.55, _PAPER)
+
+
 def _windowed(pixels: Array) -> Array:
     """Eight bits in which the brightest spots keep their shape."""
     sample = pixels[::3, ::3]
     # The darkest level is usually the background, which would take contrast from the tissue.
     tissue = sample[sample > sample.min()]
     low, high = np.percentile(tissue if tissue.size else sample, (1, 99.99))
-    gain = 245 / (high - low) if high > low else 0
-    return cv2.addWeighted(pixels, gain, pixels, 0, 5 - low * gain, dtype=cv2.CV_8U)
+    gain = 235 / (high - low) if high > low else 0
+    levels = cv2.addWeighted(pixels, gain, pixels, 0, 15 - low * gain, dtype=cv2.CV_8U)
+    return cv2.LUT(levels, _TONES)
 
 
 def _fixed(values: Array) -> Array:
