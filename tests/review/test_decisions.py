@@ -36,7 +36,7 @@ def test_a_decision_carries_over_five_millimetres(proposal, y_mm, carried):
 
 
 def test_a_place_holds_one_verdict():
-    review = Review().deciding(at(1, 1)).deciding(at(1, 1, "rejected"))
+    review = Review().deciding(at(1.3, 1)).deciding(at(1, 1, "rejected"))
     assert review.decisions == (at(1, 1, "rejected"),)
     assert review.deciding(at(9, 9), instead_of=at(1, 1, "rejected")).decisions == (at(9, 9),)
 

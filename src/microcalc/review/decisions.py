@@ -34,12 +34,12 @@ class Review:
         return tuple(each.circle for each in self.decisions if each.verdict == "rejected")
 
     def deciding(self, decision: Decision, instead_of: Decision | None = None) -> "Review":
-        """With one more decision. A place holds only one, even if two pages decide on it."""
+        """With one more decision. A pixel holds only one, even if two pages decide on it."""
         place = decision.circle.x_px, decision.circle.y_px
         kept = (
             each
             for each in self.decisions
-            if each != instead_of and (each.circle.x_px, each.circle.y_px) != place
+            if each != instead_of and math.dist((each.circle.x_px, each.circle.y_px), place) >= 1
         )
         return Review((*kept, decision), self.complete)
 
