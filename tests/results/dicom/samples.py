@@ -40,6 +40,7 @@ FORMS = {
     "plain": WINDOW,
     "no window": {},
     "unusable window": {"WindowCenter": 0, "WindowWidth": 0},
+    "unusable table": {"VOILUTSequence": [item(LUTExplanation="NORMAL")], **WINDOW},
     "VOI table": {"VOILUTSequence": table()},
     "signed table": {"pixels": signed(PIXELS), "VOILUTSequence": table(first=-2048)},
     "table and sigmoid": {

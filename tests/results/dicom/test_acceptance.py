@@ -148,6 +148,15 @@ def test_dsrdump_reads_every_report(results, program):
 
 
 def test_pixelmed_finds_that_the_reports_follow_their_templates(made, real, program, tmp_path):
+    def abridged(path):
+        """With two calcifications to a cluster: its time grows faster than their number."""
+        report = dcmread(path)
+        for found in findings_of(report, "Calcification Cluster"):
+            for spot in findings_of(found, "Individual Calcification")[2:]:
+                found.ContentSequence.remove(spot)
+        report.save_as(tmp_path / path.name)
+        return tmp_path / path.name
+
     # With a report that breaks its template, to show that the validator can object.
     spoilt = dcmread(next(made[path][0] for path in made if path.name == "failed"))
     del spoilt.ContentSequence[-1]
@@ -155,7 +164,7 @@ def test_pixelmed_finds_that_the_reports_follow_their_templates(made, real, prog
     # It takes seconds over each report, so cases that add no new kind of item are left out.
     chosen = {path: made[path] for path in made if path.name in ("failed", "clear", "at edges")}
     analysed = {path: real[path] for path in real if len(real[path]) == 3}
-    paths = [tmp_path / "spoilt.dcm", *reports(chosen | analysed)]
+    paths = [tmp_path / "spoilt.dcm", *map(abridged, reports(chosen | analysed))]
     jar = re.search(r"\S+\.jar", Path(program("DicomSRValidator")).read_text())[0]
     driver = Path(__file__).with_name("Validate.java")
     output = "\n".join(lines_of(program("java"), *JAVA_OPTIONS, "-cp", jar, driver, *paths))

@@ -54,10 +54,11 @@ def _rescale(header: Dataset) -> Dataset:
 def _own_window(header: Dataset) -> Dataset | None:
     """The first that the image offers, as a presentation state holds only one."""
     # A table comes first: some viewers take the sigmoid window beside it for a linear one.
-    if tables := header.get("VOILUTSequence"):
-        _, first, bits = tables[0].LUTDescriptor
+    with suppress(Exception):  # Absent or damaged.
+        table = header.VOILUTSequence[0]
+        _, first, bits = table.LUTDescriptor
         # Images have tables of 10 to 16 bits, where a presentation state allows only 8 or 16.
-        shades = np.interp(_entries(tables[0]), [0, 2**bits - 1], [0, _WHITE])
+        shades = np.interp(_entries(table), [0, 2**bits - 1], [0, _WHITE])
         return dataset(VOILUTSequence=[_table(first, shades)])
     centre, width = (text(header, key).split("\\")[0] for key in ("WindowCenter", "WindowWidth"))
     with suppress(ValueError):

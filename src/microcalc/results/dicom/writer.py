@@ -59,13 +59,14 @@ def write_dicom_results(
         )
         # The other two kinds could not tell a failure from a clear image.
         kinds = ["cad"] if findings is None else list(_BUILDERS)
-        for kind, build in _BUILDERS.items():
-            path = folder / f"{key}-{kind}.dcm"
-            if kind in kinds:
-                _save(seal(build(analysis)), path)
+        results = {kind: seal(_BUILDERS[kind](analysis)) for kind in kinds}
+        paths = {kind: folder / f"{key}-{kind}.dcm" for kind in _BUILDERS}
+        for kind, path in paths.items():
+            if kind in results:
+                _save(results[kind], path)
             else:
                 path.unlink(missing_ok=True)
-    return [folder / f"{key}-{kind}.dcm" for kind in kinds]
+    return [paths[kind] for kind in kinds]
 
 
 def _identify(source: Path) -> tuple[Dataset, str]:
