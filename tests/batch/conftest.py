@@ -18,13 +18,15 @@ from microcalc.simulation import phantom
 TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "exams.csv")
 
 FAULTS = """
-import ctypes, os, sys, time
+import ctypes, logging, os, sys, time
 
 def strike(event, arguments):
     if event != "open" or not isinstance(arguments[0], (str, os.PathLike)):
         return
     path = os.fspath(arguments[0])
     name = os.path.basename(path)
+    if name.startswith("talk"):
+        logging.getLogger("microcalc").info("Please wait.")
     if name.startswith("slow"):
         time.sleep(0.02)
     if name == "gate.png" and not os.path.exists(path + ".open"):

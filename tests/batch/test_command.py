@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -156,3 +157,12 @@ def test_results_inside_the_input_folder_are_not_inputs(tmp_path, dicom):
     assert [file.StudyInstanceUID for file in results] == ["1.2.826.0.1.777.1"] * 3
     with pytest.raises(MicrocalcError, match="holds dicom"):
         detect_all(source, tmp_path)
+
+
+def test_a_terminal_shows_the_rate_and_what_workers_log(tmp_path, archive, faults, start):
+    folder, (screen, terminal) = archive("talk1.png", "talk2.png", "c.png"), os.openpty()
+    options = "--out", tmp_path / "out", "--spacing-mm", 0.2, "--workers", 1
+    assert start("microcalc", "detect", folder, *options, stderr=terminal).wait() == 0
+    shown = os.read(screen, 10_000).decode()
+    assert shown.count("Please wait.") == 1
+    assert re.search(r"#+ 3/3 images, [\d.,]+ a second, 0:00:00 left", shown)

@@ -137,3 +137,14 @@ def test_two_runs_cannot_write_one_folder(archive, out, command):
     with Record.create(out, Run(folder, "default")):
         done = command("detect", folder, "--out", out)
     assert (done.returncode, "another run" in done.stderr) == (2, True)
+
+
+def test_a_later_release_exports_but_does_not_mix(archive, out, monkeypatch):
+    folder = archive("a.png")
+    detect_all(folder, out, spacing_mm=0.2)
+    monkeypatch.setattr("microcalc.results.writer.__version__", "99")
+    assert detect_all(folder, out, spacing_mm=0.2, min_score=0.5).reused == 1
+    with pytest.raises(MicrocalcError, match="is now 99"):
+        detect_all(archive("b.png"), out, spacing_mm=0.2)
+    with Record.open(out) as record:
+        assert (record.count(), record.run.min_score) == (1, 0.5)

@@ -1,5 +1,6 @@
 """One run over many images: find what is left to do, hand it out, and save what comes back."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -14,6 +15,7 @@ from microcalc.models import load_model
 from microcalc.models.folder import SHIPPED
 from microcalc.records import DEFAULT_MIN_SCORE
 from microcalc.results import Input, Outcome, Record, Run, export, gather
+from microcalc.results.entries import PENDING
 from microcalc.results.inputs import EXPORTED_TABLES, name_of
 from microcalc.results.writer import Writer
 
@@ -86,6 +88,8 @@ def detect_all(
                     problems[result.image] = result.problem
                 progress(done, total)
         record.sweep()
+        if dicom and not (record.folder / "dicom").exists():
+            logging.getLogger("microcalc").warning("No DICOM results: they need DICOM mammograms.")
         return summarise(record, export(record), named, len(named) - len(stamps), problems)
 
 
@@ -116,7 +120,7 @@ def _outdated(
     for entry in record.entries() if kinds else ():
         shows = describe(entry.image, entry.clusters)
         needed = tuple(kind for kind in kinds if record.shown(entry.image, kind) != shows)
-        if needed and entry.image not in stamps:
+        if needed and entry.image not in stamps and entry.reason != PENDING:
             outdated[entry.image] = needed
     return outdated
 

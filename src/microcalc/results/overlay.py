@@ -58,7 +58,8 @@ class _View:
                 if enlarged:
                     _circle(drawn, centre, radius_px + 5.5, _CYAN, 1)
         self._scale_bar(drawn)
-        return cv2.copyTo(self.picture, spared, drawn)
+        cv2.copyTo(self.picture, spared, drawn)
+        return drawn
 
     def _clear_of(self, outline: Array, margin_px: float) -> Array:
         """The outline, rounded and moved outwards."""

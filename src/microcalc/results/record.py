@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import count, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -98,25 +99,31 @@ class Record:
 
     def findings(self, image: str, min_score: float | None = None) -> Findings | None:
         """Every proposal in one image, or None if it was not analysed."""
-        query = "SELECT id FROM images WHERE image = ? AND status = 'analysed'"
-        if not (key := self._db.execute(query, [image]).fetchone()):
+        query = "SELECT findings.* FROM images JOIN findings USING (id) WHERE image = ?"
+        if not (row := self._db.execute(query, [image]).fetchone()):
             return None
-        rows = self._db.execute("SELECT * FROM proposals WHERE image_id = ? ORDER BY cluster", key)
-        proposals = tuple(schema.unpack_cluster(row[2:]) for row in rows)
+        proposals = tuple(cluster for _, cluster in schema.unpack(row[1:]))
         return Findings(proposals, self._threshold(min_score))
 
     def marks(self) -> list[Mark]:
         """Every proposal of the run whatever its score, sorted by image and best first."""
-        query = """SELECT image, cluster, x_px, y_px, proposals.score
-            FROM images JOIN proposals ON id = image_id ORDER BY image, cluster"""
-        return list(map(Mark._make, self._db.execute(query)))
+        query = (
+            "SELECT image, scores, proposals FROM images JOIN findings USING (id) ORDER BY image"
+        )
+        marks: list[Mark] = []
+        for image, scores, proposals in self._db.execute(query):
+            x_px, y_px = schema.doubles(proposals, 6).T[:2].tolist()
+            marks += map(Mark, repeat(image), count(1), x_px, y_px, schema.doubles(scores).tolist())
+        return marks
 
     def clusters(self, min_score: float | None = None) -> Iterator[tuple[str, int, Cluster]]:
         """Each image's name with each of its clusters and its number, in the order of `marks`."""
-        query = """SELECT image, proposals.* FROM images CROSS JOIN proposals ON id = image_id
-            WHERE proposals.score >= ? ORDER BY image, cluster"""
-        for row in self._db.execute(query, [self._threshold(min_score)]):
-            yield row[0], row[2], schema.unpack_cluster(row[3:])
+        query = """SELECT image, findings.* FROM images JOIN findings USING (id)
+            WHERE score >= ? ORDER BY image"""
+        min_score = self._threshold(min_score)
+        for image, _, *arrays in self._db.execute(query, [min_score]):
+            for number, cluster in schema.unpack(arrays, min_score):
+                yield image, number, cluster
 
     def _threshold(self, min_score: float | None) -> float:
         return self.run.min_score if min_score is None else min_score
@@ -124,13 +131,15 @@ class Record:
     def _select(
         self, where: str, min_score: float | None, values: dict[str, Any]
     ) -> Iterator[Entry]:
-        count = "SELECT count(*) FROM proposals WHERE image_id = id AND score >= :min_score"
-        query = f"SELECT *, ({count}) FROM images WHERE {where}"
-        rows = self._db.execute(query, values | {"min_score": self._threshold(min_score)})
+        min_score = self._threshold(min_score)
+        reaching = "SELECT scores FROM findings WHERE id = images.id AND score >= :min_score"
+        query = f"SELECT *, ({reaching}) FROM images WHERE {where}"
+        rows = self._db.execute(query, values | {"min_score": min_score})
         keys = self._keys()
         for _, image, path, given_mm, override_mm, invert, status, reason, *rest in rows:
             kind, raw, side, view, vendor, spacing_source, height, width, y_mm, x_mm = rest[:10]
-            pixel_hash, patient, exam, score, _, clusters = rest[10:]
+            pixel_hash, patient, exam, score, _, scores = rest[10:]
+            clusters = int((schema.doubles(scores) >= min_score).sum()) if scores else 0
             yield Entry(
                 image,
                 Input(Path(os.fsdecode(path)), given_mm, override_mm, bool(invert)),

@@ -2,15 +2,16 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import chain
+from itertools import chain, starmap
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from microcalc.records import Calcification, Cluster
+from microcalc.records import Array, Calcification, Cluster, Extent
 from microcalc.results.entries import Outcome, Run
 
 FORMAT_VERSION = 1
@@ -32,13 +33,12 @@ CREATE TABLE images (
     stamp TEXT NOT NULL          -- the file's size and times; empty if it is to be tried again
 );
 CREATE INDEX images_by_name ON images (image);
-CREATE TABLE proposals (
-    image_id INTEGER NOT NULL REFERENCES images, cluster INTEGER NOT NULL,
-    x_px REAL NOT NULL, y_px REAL NOT NULL, score REAL NOT NULL, size_mm REAL NOT NULL,
-    extent TEXT NOT NULL,
-    outline BLOB NOT NULL,         -- little-endian doubles: x, y
-    calcifications BLOB NOT NULL,  -- little-endian doubles: x, y, score, size_mm, contrast
-    PRIMARY KEY (image_id, cluster)
+CREATE TABLE findings (  -- every proposal, best first, as little-endian doubles
+    id INTEGER PRIMARY KEY REFERENCES images,
+    scores BLOB NOT NULL,
+    proposals BLOB NOT NULL,       -- x, y, size_mm, index in EXTENTS, corners, calcifications
+    outlines BLOB NOT NULL,        -- x, y
+    calcifications BLOB NOT NULL   -- x, y, score, size_mm, contrast
 );
 CREATE TABLE files (               -- overlays and DICOM results
     image_id INTEGER REFERENCES images,  -- NULL once the file is out of date
@@ -46,6 +46,8 @@ CREATE TABLE files (               -- overlays and DICOM results
 );
 CREATE INDEX files_by_image ON files (image_id);
 """
+
+EXTENTS: tuple[Extent, ...] = ("grouped", "linear", "regional", "diffuse")
 
 _spot_values = attrgetter("x_px", "y_px", "score", "size_mm", "contrast")
 
@@ -61,34 +63,49 @@ def unpack_run(text: str) -> Run:
 
 
 class Packed(NamedTuple):
-    """An outcome with its findings as rows of `proposals`, which cross processes cheaply."""
+    """An outcome with its findings as one row of arrays, which is cheap to send and to save."""
 
     outcome: Outcome
     score: float | None = None
-    proposals: tuple[tuple[Any, ...], ...] = ()
+    arrays: tuple[bytes, ...] = ()
 
 
 def pack(outcome: Outcome) -> Packed:
     """Findings that hold a NaN make the image `failed`."""
     if outcome.findings is None:
         return Packed(outcome)
-    bare, rows = replace(outcome, findings=None), []
-    for number, cluster in enumerate(outcome.findings.proposals, 1):
-        head = [*map(float, (cluster.x_px, cluster.y_px, cluster.score, cluster.size_mm))]
-        outline = [*chain.from_iterable(cluster.outline)]
-        spots = [*chain.from_iterable(map(_spot_values, cluster.calcifications))]
-        if not math.isfinite(sum(head) + sum(outline) + sum(spots)):
-            reason = "the detector gave a value that is NaN or infinite"
-            return Packed(replace(bare, status="failed", reason=reason))
-        blobs = (np.array(values, "<f8").tobytes() for values in (outline, spots))
-        rows.append((number, *head, cluster.extent, *blobs))
-    return Packed(bare, float(outcome.findings.score), tuple(rows))
+    bare, clusters = replace(outcome, findings=None), outcome.findings.proposals
+    tables: tuple[Iterable[Iterable[float]], ...] = (
+        [(c.score,) for c in clusters],
+        map(_proposal_values, clusters),
+        chain.from_iterable(c.outline for c in clusters),
+        map(_spot_values, chain.from_iterable(c.calcifications for c in clusters)),
+    )
+    arrays = [np.fromiter(chain.from_iterable(table), "<f8") for table in tables]
+    if not np.isfinite(np.concatenate(arrays)).all():
+        reason = "the detector gave a value that is NaN or infinite"
+        return Packed(replace(bare, status="failed", reason=reason))
+    return Packed(bare, float(outcome.findings.score), tuple(a.tobytes() for a in arrays))
 
 
-def unpack_cluster(row: tuple[Any, ...]) -> Cluster:
-    """From a row of `proposals`, from `x_px` on."""
-    x_px, y_px, score, size_mm, extent, outline, spots = row
-    corners = tuple(map(tuple, np.frombuffer(outline, "<f8").reshape(-1, 2).tolist()))
-    values = np.frombuffer(spots, "<f8").reshape(-1, 5).tolist()
-    calcifications = tuple(Calcification(*spot) for spot in values)
-    return Cluster(x_px, y_px, score, size_mm, extent, corners, calcifications)
+def _proposal_values(cluster: Cluster) -> tuple[float, ...]:
+    counts = len(cluster.outline), len(cluster.calcifications)
+    return cluster.x_px, cluster.y_px, cluster.size_mm, EXTENTS.index(cluster.extent), *counts
+
+
+def unpack(arrays: Sequence[bytes], min_score: float = -math.inf) -> Iterator[tuple[int, Cluster]]:
+    """The clusters from `min_score` up, each with its number."""
+    scores, proposals = doubles(arrays[0]).tolist(), doubles(arrays[1], 6).tolist()
+    corners, spots = doubles(arrays[2], 2), doubles(arrays[3], 5)
+    for number, (score, proposal) in enumerate(zip(scores, proposals, strict=True), 1):
+        x_px, y_px, size_mm = proposal[:3]
+        extent, corner_count, spot_count = map(int, proposal[3:])
+        if score >= min_score:
+            outline = tuple(map(tuple, corners[:corner_count].tolist()))
+            inside = tuple(starmap(Calcification, spots[:spot_count].tolist()))
+            yield number, Cluster(x_px, y_px, score, size_mm, EXTENTS[extent], outline, inside)
+        corners, spots = corners[corner_count:], spots[spot_count:]
+
+
+def doubles(blob: bytes, *columns: int) -> Array:
+    return np.frombuffer(blob, "<f8").reshape(-1, *columns)

@@ -1,6 +1,7 @@
 """The CSV tables of a results folder. They depend on the record alone, and are sorted by image."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 from microcalc.datasets.tables import write_table
 from microcalc.results.entries import Entry
@@ -45,7 +46,7 @@ def _cluster_rows(record: Record) -> Iterator[Row]:
     for image, number, cluster in record.clusters():
         # The score keeps every digit, since rounding would tie marks and cross thresholds.
         place = image, number, round(cluster.x_px, 2), round(cluster.y_px, 2), cluster.score
-        outline = ",".join(f"[{x:.2f},{y:.2f}]" for x, y in cluster.outline)
+        outline = ",".join(starmap("[{:.2f},{:.2f}]".format, cluster.outline))
         size = len(cluster.calcifications), round(cluster.size_mm, 2)
         yield *place, *size, cluster.extent, f"[{outline}]"
 

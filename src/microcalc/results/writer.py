@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from microcalc import __version__
 from microcalc.errors import MicrocalcError
 from microcalc.results import schema
 from microcalc.results.entries import PENDING, Outcome, Run
@@ -42,11 +43,16 @@ def writing(folder: Path, run: Run) -> Iterator["Writer"]:
         writer.check(run)
         # With a write-ahead log a transaction is cheap, and readers do not block it.
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        writer.adopt(run)
-        yield writer
-        # Without one the record is a single file, which opens on read-only storage too.
-        with suppress(sqlite3.OperationalError):
-            db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        stack.callback(_end_log, db)
+        with db:
+            writer.adopt(run)
+            yield writer
+
+
+def _end_log(db: sqlite3.Connection) -> None:
+    """Leave a single file, which opens on read-only storage too. A reader may prevent that."""
+    with suppress(sqlite3.OperationalError):
+        db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
 
 
 class Writer(Record):
@@ -81,8 +87,11 @@ class Writer(Record):
         )
 
     def adopt(self, run: Run) -> None:
-        """Take on a run's settings, and a root that holds the earlier images as well as its own."""
-        old = self.run
+        """Take on a run's settings, and a root that holds the earlier images as well as its own.
+
+        This is committed with the first write, so that a run which `enrol` refuses leaves no trace.
+        """
+        old, db = self.run, self._db
         known = self._db.execute("SELECT id, path FROM images")
         paths = {key: os.fsdecode(path) for key, path in known}
         if run.root != old.root and not old.root.exists():
@@ -93,14 +102,13 @@ class Writer(Record):
                 old, paths = replace(old, root=run.root), moved
         root = Path(os.path.commonpath([old.root, run.root])) if paths else run.root
         version = old.version if self.count(status="analysed") else run.version
-        with self._db as db:
-            if root != self.run.root:
-                rows = ((name_of(p, root), os.fsencode(p), key) for key, p in paths.items())
-                db.executemany("UPDATE images SET image = ?, path = ? WHERE id = ?", rows)
-            if replace(old, root=run.root, min_score=run.min_score) != run:
-                db.execute("UPDATE images SET stamp = '' WHERE status = 'refused'")
-            self.run = replace(run, root=root, version=version)
-            db.execute("UPDATE run SET settings = ?", [schema.pack_run(self.run)])
+        if root != self.run.root:
+            rows = ((name_of(path, root), os.fsencode(path), key) for key, path in paths.items())
+            db.executemany("UPDATE images SET image = ?, path = ? WHERE id = ?", rows)
+        self.run = replace(run, root=root, version=version)
+        if replace(old, root=root, min_score=run.min_score) != self.run:
+            db.execute("UPDATE images SET stamp = '' WHERE status = 'refused'")
+        db.execute("UPDATE run SET settings = ?", [schema.pack_run(self.run)])
 
     def enrol(self, inputs: Mapping[str, Input]) -> dict[str, str]:
         """List every input, and give the stamps of those that are still to be analysed.
@@ -123,6 +131,8 @@ class Writer(Record):
                         self._put(schema.Packed(Outcome(item, "failed", PENDING)), "")
                 elif item.patient and patient != (digest := self._digest("patient", item.patient)):
                     db.execute("UPDATE images SET patient = ? WHERE image = ?", [digest, name])
+            if left and self.run.version != __version__:
+                raise self.conflict(f"microcalc was {self.run.version} and is now {__version__}")
         return left
 
     def add(
@@ -161,7 +171,7 @@ class Writer(Record):
             db.execute("DELETE FROM files WHERE image_id IS NULL")
 
     def _put(self, packed: schema.Packed, stamp: str) -> int:
-        outcome, score, proposals = packed
+        outcome, score, arrays = packed
         source, about = outcome.input, outcome.acquisition
         path = str(source.path.absolute())
         row = (
@@ -180,10 +190,10 @@ class Writer(Record):
         (old,) = db.execute("SELECT id FROM images WHERE path = ?", row[1:2]).fetchone() or [None]
         key = db.execute(f"REPLACE INTO images VALUES (?{', ?' * len(row)})", (old, *row)).lastrowid
         assert key is not None
-        db.execute("DELETE FROM proposals WHERE image_id = ?", [key])
+        db.execute("DELETE FROM findings WHERE id = ?", [key])
         db.execute("UPDATE files SET image_id = NULL WHERE image_id = ?", [key])
-        rows = ((key, *proposal) for proposal in proposals)
-        db.executemany("INSERT INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if arrays:
+            db.execute("INSERT INTO findings VALUES (?, ?, ?, ?, ?)", (key, *arrays))
         return key
 
     def _put_files(self, key: int, files: Files) -> None:
