@@ -111,7 +111,7 @@ def scale():
     show("seconds to resume the finished 20,000", detect(large, out=out)[0], "< 10")
 
 
-def dicom(number=120):
+def dicom(number=200):
     files = sorted(DATA.glob("dicom/ge-*"))
     if files := [file for file in files if file.stat().st_size > 2**20]:
         folder = links(files, number)

@@ -66,7 +66,7 @@ class _View:
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
         ring = margin_px * np.column_stack([np.cos(angles), np.sin(angles)])
         points = (outline[:, None] + ring).reshape(-1, 2).astype(np.float32)
-        return cv2.convexHull(points).reshape(-1, 2)
+        return np.asarray(cv2.convexHull(points)).reshape(-1, 2)
 
     def _scale_bar(self, drawn: Array) -> None:
         height, width = drawn.shape[:2]
