@@ -7,13 +7,14 @@ films. Whole commands are timed, start and exports included. Needs Linux or macO
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import suppress
-from itertools import count, cycle
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import cv2
@@ -83,10 +84,12 @@ def show(what, value, target):
 
 
 def rate(seconds=16):
-    sample, began = films()[:20], time.perf_counter()
-    for path in sample:
+    costs = []
+    for path in islice(cycle(films()), 20):
+        began = time.thread_time()
         microcalc.detect(microcalc.read(path, 0.2))
-    number = round(seconds * len(sample) / (time.perf_counter() - began))
+        costs.append(time.thread_time() - began)
+    number = round(seconds / statistics.median(costs))
     folder = links(films(), number)
     bare, _ = timed(sys.executable, "-c", BARE_LOOP, folder)
     (one, _), (two, _) = detect(folder, 1), detect(folder, 2)
@@ -119,6 +122,9 @@ def dicom(number=200):
         one, _ = detect(folder, 1)
         print(f"{number} JPEG-lossless files: bare {bare:.1f} s, 1 worker {one:.1f} s")
         show("the command's time over that of reading and decoding", one / bare, "<= 1.7")
+        few = links(files, 2)
+        bare -= timed(sys.executable, "-c", BARE_DECODING, few)[0]
+        show("  the same without the start of either", (one - detect(few, 1)[0]) / bare, "<= 1.7")
 
 
 def cold():
@@ -132,6 +138,7 @@ def cold():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         SCRATCH = Path(scratch)
+        cv2.setNumThreads(1)
         microcalc.detect(microcalc.read(films()[0], 0.2))  # Compiles the kernels if need be.
         for part in sys.argv[1:] or ("rate", "scale", "dicom", "cold"):
             {"rate": rate, "scale": scale, "dicom": dicom, "cold": cold}[part]()
