@@ -134,7 +134,7 @@ class Case:
 
     `kind` is `cluster` if it has a located cluster, `unlocated` if it has calcifications without a
     position, `other` for another abnormality, and `partial` if all that is known is `rejected`:
-    the marks that a reviewer turned down.
+    the marks that a reviewer turned down. `invert` is for `read`: the file is a negative.
     """
 
     image: Path
@@ -144,3 +144,4 @@ class Case:
     clusters: tuple[Circle, ...] = ()
     rejected: tuple[Circle, ...] = ()
     extras: Mapping[str, str] = field(default_factory=dict)
+    invert: bool = False
