@@ -14,6 +14,7 @@ from microcalc.cli.evaluate import evaluate
 from microcalc.cli.import_truth import import_truth
 from microcalc.cli.inspect import inspect
 from microcalc.cli.review import review
+from microcalc.cli.study import study
 from microcalc.cli.train import train
 from microcalc.errors import MicrocalcError
 
@@ -55,3 +56,4 @@ _add("inspect", inspect)
 _add("train", train)
 _add("import", import_truth)
 _add("evaluate", evaluate)
+_add("study", study)
