@@ -87,7 +87,7 @@ def _trials(regions: Sequence[Region], config: Config, seed: int) -> dict[Varian
     def attempt_all(variants: list[Variant]) -> list[Trial | str]:
         return in_parallel(partial(attempt, gather(regions, variants[0].stages)), variants)
 
-    variants = dict.fromkeys([config.reference, *(row.variant for row in config.comparisons())})
+    variants = dict.fromkeys([config.reference, *(row.variant for row in config.comparisons())])
     alike = [
         [variant for variant in variants if variant.stages == stages]
         for stages in dict.fromkeys(variant.stages for variant in variants)
