@@ -52,24 +52,27 @@ class Alternatives(Section):
 
 
 class Config(TomlSettings):
-    seeds: int = Field(5, ge=2)
+    seeds: int = Field(default=5, ge=2)
     """Each draws the normal regions, the planted spots, the folds and the weights anew."""
-    folds: int = Field(3, ge=2)
-    region_px: int = Field(256, ge=64)
-    regions_per_normal: int = Field(1, ge=1)
-    training_spots: tuple[PositiveInt, ...] = Field((30, 100, 300, 1000, 5000), min_length=1)
+    folds: int = Field(default=3, ge=2)
+    region_px: int = Field(default=256, ge=64)
+    regions_per_normal: int = Field(default=1, ge=1)
+    training_spots: tuple[PositiveInt, ...] = Field(default=(100, 300, 1000, 5000), min_length=1)
     """Every learner gets each of these sizes of training set; the stages get the largest."""
     stages: Stages = Stages(
-        classification=Classification(features="window"), grouping=Grouping(min_density=0.01)
+        classification=Classification(features="window"),
+        grouping=Grouping(sigma_mm=2.5, min_density=0.01),
     )
     alternatives: Alternatives = Alternatives()
     planting: Planting = Planting(clusters=3, strays=0, mimics=0, speckled_share=0)
     learners: tuple[Learner, ...] = Field(
-        (
+        default=(
             Learner(name="backpropagation", metaplasticity="none"),
             Learner(name="Gaussian"),
             Learner(name="posterior", metaplasticity="posterior"),
-            Learner(name="Gaussian as written", normalised=False, learning_rate=1e-5),
+            # Their constant is 40, so this rate gives a pattern at the origin the others' step.
+            Learner(name="as written (B 0.05)", normalised=False, b=0.05, learning_rate=2.5e-4),
+            Learner(name="as written (B 0.5)", normalised=False, learning_rate=2.5e-4),
         ),
         min_length=1,
     )
@@ -100,7 +103,9 @@ class Config(TomlSettings):
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"'{twice[0]}' would be tried twice; list each value or name once")
         if not self.planting.clusters:
-            raise ValueError("planting.clusters must be at least 1, as the spots are learnt from")
+            raise ValueError(
+                "planting.clusters must be at least 1, as the networks learn from planted spots"
+            )
         return self
 
 

@@ -26,7 +26,7 @@ from microcalc.study.tables import Round, finished
 def draw_learning(rounds: Sequence[Round], config: Config, path: Path) -> None:
     sizes = sorted(config.training_spots)
     picture = Figure(figsize=(12, 7.5), layout="constrained")
-    top, bottom = picture.subfigures(2, 1)
+    top, bottom = picture.subfigures(2, 1, squeeze=False)[:, 0]
     by_epoch = top.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
     by_spot, by_region = bottom.subplots(1, 2)
     for n, learner in enumerate(config.learners):
@@ -73,10 +73,12 @@ def draw_stages(region: Region, stages: Stages, network: Perceptron, path: Path)
     show(bottom[0], f"Top-hat, {coding}", _look(region, recoded, network).top_hat)
     regrouped = changed(stages, "segmentation", method=method)
     show(bottom[1], f"Classes, {method}", _look(region, regrouped, network).segmentation, "magma")
-    for axes, title, least in (top[2], "Candidates", 0), (bottom[2], "Probability over 0.5", 0.5):
-        show(axes, title, seen.original)
-        x, y, _ = seen.spots[seen.spots[:, 2] >= least].T
-        axes.scatter(x, y, 24, facecolors="none", edgecolors="deepskyblue", linewidths=0.7)
+    x, y, probability = seen.spots.T
+    show(top[2], "Candidates", seen.original)
+    top[2].scatter(x, y, 2, "deepskyblue", linewidths=0)
+    show(bottom[2], "Classified as calcifications", seen.original)
+    called = probability >= 0.5
+    bottom[2].scatter(x[called], y[called], 30, "none", edgecolors="deepskyblue", linewidths=0.8)
     for axes in original, blank, *top, *bottom:
         axes.set_axis_off()
     picture.savefig(path, dpi=100)
@@ -92,7 +94,7 @@ def write_stages(
     np.savez_compressed(folder / f"{number:04}.npz", allow_pickle=False, spots=seen.spots, **images)
     for name, pixels in images.items():
         stretched = np.interp(pixels, (pixels.min(), pixels.max()), (0, 255)).astype(np.uint8)
-        (folder / f"{number:04}-{name}.png").write_bytes(cv2.imencode(".png", stretched)[1])
+        (folder / f"{number:04}-{name}.png").write_bytes(cv2.imencode(".png", stretched)[1].data)
 
 
 def _look(region: Region, stages: Stages, network: Perceptron) -> Explanation:

@@ -40,7 +40,11 @@ def draw_regions(folds: Sequence[Sequence[Source]], config: Config, rng: Generat
     """A region around each located cluster, and some at random centres in each normal image."""
     jobs = [(source, fold) for fold, sources in enumerate(folds) for source in sources]
     rngs = rng.spawn(len(jobs))
-    batches = in_parallel(lambda i: _regions(*jobs[i], config, rngs[i]), range(len(jobs)))
+
+    def from_one(i: int) -> list[Region]:
+        return _regions(*jobs[i], config, rngs[i])
+
+    batches = in_parallel(from_one, range(len(jobs)))
     return [region for batch in batches for region in batch]
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -92,8 +93,4 @@ def _trials(regions: Sequence[Region], config: Config, seed: int) -> dict[Varian
         [variant for variant in variants if variant.stages == stages]
         for stages in dict.fromkeys(variant.stages for variant in variants)
     ]
-    return {
-        variant: trial
-        for some, trials in zip(alike, in_parallel(attempt_all, alike), strict=True)
-        for variant, trial in zip(some, trials, strict=True)
-    }
+    return dict(zip(chain(*alike), chain(*in_parallel(attempt_all, alike)), strict=True))

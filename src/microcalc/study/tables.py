@@ -38,8 +38,8 @@ def summarise(rounds: Sequence[Round], config: Config, left_out: int) -> str:
     blocks = [
         "# The study",
         f"{clusters} regions with a cluster and {len(places) - clusters} normal ones, from "
-        f"{len({place.image for place in places})} images; {left_out} images of other kinds were "
-        f"left out. {config.folds} folds, split by patient. Figures are percentages: the mean ± "
+        f"{len({place.image for place in places})} images (images of other kinds, left out: "
+        f"{left_out}). {config.folds} folds, split by patient. Figures are percentages: the mean ± "
         f"the standard deviation over seeds {rounds[0].seed} to {rounds[-1].seed}. Every seed "
         "uses the same patients, so others would move the figures by more than this spread.",
         "The gain is in AUC, seed by seed: over the configured stages or, for a learner, over "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from microcalc.ammlp import Perceptron, train_by_epoch
@@ -28,6 +29,7 @@ from microcalc.study.regions import Region
 from microcalc.training.examples import UNSURE, spot_labels
 
 _REACHED_WITHIN_MM = 0.4
+_WATCHED_SPOTS = 4000
 
 
 class Measures(NamedTuple):
@@ -62,7 +64,7 @@ class Trial:
     scores: Array
     flagged: Array
     curve: Array
-    """The AUC of the spots after each epoch."""
+    """The AUC of a sample of the spots after each epoch."""
     networks: Sequence[Perceptron]
     """One for each fold."""
     candidates_per_region: float
@@ -82,8 +84,8 @@ def gather(regions: Sequence[Region], stages: Stages) -> Material:
             found, features = look(scene.tissue)
             labels = spot_labels(found.xy, scene)
             known = labels != UNSURE
-            lobes = np.vstack([p.xy_px for p in scene.planted if p.kind == "cluster"] or [[]])
-            gaps_mm = KDTree(found.xy).query(lobes.reshape(-1, 2))[0] * WORKING_MM
+            lobes = [xy for p in scene.planted if p.kind == "cluster" for xy in p.xy_px]
+            gaps_mm = KDTree(found.xy).query(np.reshape(lobes, (-1, 2)))[0] * WORKING_MM
             folds = np.full(known.sum(), region.place.fold)
             parts.append((features[known], labels[known], folds, gaps_mm))
     patterns, labels, folds, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
@@ -98,40 +100,21 @@ def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
     positive = np.array([region.cluster is not None for region in material.regions])
     calcified = material.labels == CALCIFICATION
     scores, flagged = np.empty(len(folds)), np.empty(len(folds), bool)
-    called = np.empty(len(calcified), bool)
-    networks, curves, areas, sizes = [], [], [], []
-    for fold in range(folds.max() + 1):
+    probabilities = np.empty(len(calcified))
+    learnt = [_learn(material, variant, seed, fold) for fold in range(folds.max() + 1)]
+    networks, curves, sizes = zip(*learnt, strict=True)
+    for fold, network in enumerate(networks):
         tested, held_out = folds == fold, material.folds == fold
-        if len(set(calcified[held_out])) < 2:
-            raise MicrocalcError("a fold's candidates lack planted spots, or lack tissue")
-        # Learners get the same spots, first weights and order, so their differences are paired.
-        rng = np.random.default_rng([seed, fold, 1])
-        start = Perceptron.random(
-            (material.patterns.shape[1], *variant.learner.hidden, MIMIC + 1), rng.spawn(1)[0]
-        )
-        chosen = rng.permutation(np.flatnonzero(~held_out))[: variant.training_spots]
-        lesson = material.patterns[chosen], material.labels[chosen]
-        curve, exam = [], material.patterns[held_out]
-        for network in train_by_epoch(*lesson, variant.learner, rng, start):
-            probabilities = network.probabilities(exam)[:, CALCIFICATION]
-            curve.append(_roc(probabilities, calcified[held_out]).area())
-        called[held_out] = probabilities >= 0.5
-
+        probabilities[held_out] = _probabilities(network, material.patterns[held_out])
         everyone = _region_scores(material, network, variant.stages)
         scores[tested] = everyone[tested]
         flagged[tested] = everyone[tested] >= best_threshold(everyone[~tested], positive[~tested])
-        # Each fold's network scores on its own scale, so the areas are averaged, not pooled.
-        areas.append(_roc(everyone[tested], positive[tested]).area())
-        networks.append(network)
-        curves.append(curve)
-        sizes.append(len(chosen))
-    mean_curve = np.mean(curves, axis=0)
     return Trial(
-        measure(flagged, positive, float(np.mean(areas))),
-        measure(called, calcified, float(mean_curve[-1])),
+        measure(scores, flagged, positive, folds),
+        measure(probabilities, probabilities >= 0.5, calcified, material.folds),
         scores,
         flagged,
-        mean_curve,
+        np.mean(curves, axis=0),
         networks,
         float(np.mean([len(candidates.xy) for candidates in material.candidates])),
         material.reached,
@@ -139,10 +122,40 @@ def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
     )
 
 
-def measure(called: Array, positive: Array, auc: float) -> Measures:
+def _learn(
+    material: Material, variant: Variant, seed: int, fold: int
+) -> tuple[Perceptron, list[float], int]:
+    """A network trained on the other folds, its learning curve, and how many spots it had."""
+    patterns, labels, held_out = material.patterns, material.labels, material.folds == fold
+    if len(np.unique(labels[held_out] == CALCIFICATION)) < 2:
+        raise MicrocalcError("a fold's candidates hold no planted spot, or nothing else")
+    # Learners get the same spots, first weights and order, so their differences are paired.
+    sampling, learning = np.random.default_rng([seed, fold, 1]).spawn(2)
+    chosen = sample(labels, ~held_out, variant.training_spots, sampling)
+    watched = sample(labels, held_out, _WATCHED_SPOTS, sampling)
+    start = Perceptron.random((patterns.shape[1], *variant.learner.hidden, MIMIC + 1), learning)
+    networks = [*train_by_epoch(patterns[chosen], labels[chosen], variant.learner, learning, start)]
+    exam, calcified = patterns[watched], labels[watched] == CALCIFICATION
+    curve = [_roc(_probabilities(network, exam), calcified).area() for network in networks]
+    return networks[-1], curve, len(chosen)
+
+
+def sample(labels: Array, among: Array, count: int, rng: Generator) -> Array:
+    """Indices in which each class keeps its share, and is present however rare."""
+    order = rng.permutation(np.flatnonzero(among))
+    turns = np.empty(len(order))
+    for label in np.unique(labels):
+        members = labels[order] == label
+        turns[members] = np.linspace(0, 1, members.sum(), endpoint=False)
+    return order[np.argsort(turns, kind="stable")[:count]]
+
+
+def measure(scores: Array, called: Array, positive: Array, folds: Array) -> Measures:
+    # Each fold's network scores on its own scale, so the areas are averaged, not pooled.
+    areas = [_roc(scores[folds == f], positive[folds == f]).area() for f in np.unique(folds)]
     right = called == positive
     return Measures(
-        *(float(part.mean()) for part in (right, right[positive], right[~positive])), auc
+        right.mean(), right[positive].mean(), right[~positive].mean(), float(np.mean(areas))
     )
 
 
@@ -162,6 +175,10 @@ def _region_scores(material: Material, network: Perceptron, stages: Stages) -> A
         )
         scores.append(np.exp(group(spots, stages.grouping).evidence).max(initial=0))
     return np.array(scores)
+
+
+def _probabilities(network: Perceptron, patterns: Array) -> Array:
+    return network.probabilities(patterns)[:, CALCIFICATION]
 
 
 def _roc(scores: Array, positive: Array) -> Roc:
