@@ -18,7 +18,7 @@ from microcalc.errors import Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
 
 Array = NDArray[Any]
-Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "unknown"]
+Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
 Extent = Literal["grouped", "linear", "regional", "diffuse"]
 Status = Literal["analysed", "refused", "failed"]
 

@@ -166,3 +166,18 @@ def test_a_terminal_shows_the_rate_and_what_workers_log(tmp_path, archive, fault
     shown = os.read(screen, 10_000).decode()
     assert shown.count("Please wait.") == 1
     assert re.search(r"#+ 3/3 images, [\d.,]+ a second, 0:00:00 left", shown)
+
+
+@pytest.mark.parametrize(
+    ("tags", "missed"),
+    [
+        ({"BodyPartExamined": "CHEST"}, "1"),
+        ({"Modality": "CR", "ViewPosition": ""}, "1"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "", "SUBTRACTION"]}, "0"),
+    ],
+)
+def test_a_refused_file_that_may_be_a_view_is_missed(tags, missed, tmp_path, dicom, rows):
+    dicom(tmp_path / "images/a.dcm")
+    dicom(tmp_path / "images/b.dcm", ImageLaterality="R", **tags)
+    assert detect_all(tmp_path / "images", tmp_path / "out", workers=1).refused == 1
+    assert rows(tmp_path / "out/exams.csv")[0]["unanalysed"] == missed

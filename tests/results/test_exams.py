@@ -51,7 +51,7 @@ def test_an_unanalysed_view_is_never_clear_and_hides_no_flag():
     assert verdict(view(0.1), view(None, raw=True)) == ("incomplete", 1)
 
 
-@pytest.mark.parametrize("kind", ["synthetic", "stereotactic", "specimen"])
+@pytest.mark.parametrize("kind", ["synthetic", "stereotactic", "specimen", "other"])
 def test_only_ordinary_views_count(kind):
     assert verdict(view(0.1), view(0.999, kind=kind), view(None, kind=kind)) == ("clear", 1)
     assert verdict(view(0.1, kind=kind)) == ("incomplete", 0)

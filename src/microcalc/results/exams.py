@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from microcalc.readers.stored import MULTI_FRAME
 from microcalc.results.entries import PENDING, Entry
 
 FALSE_FLAG_RATE = 0.1
 """The share of normal exams that may be flagged, whatever their number of views."""
+
+_ORDINARY_VIEWS = ("film", "digital", "unknown")
 
 
 class Exam(NamedTuple):
@@ -68,7 +69,7 @@ def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) 
 
 
 def _assess(images: Sequence[Entry], missing: int) -> Exam:
-    ordinary = [entry for entry in images if _is_ordinary_view(entry)]
+    ordinary = [entry for entry in images if entry.acquisition.kind in _ORDINARY_VIEWS]
     unanalysed = missing + sum(entry.status != "analysed" for entry in ordinary)
     views = _once_per_exposure(ordinary)
     scores = [entry.score for entry in views if entry.score is not None]
@@ -84,12 +85,6 @@ def _assess(images: Sequence[Entry], missing: int) -> Exam:
     if flagged:
         return Exam(*keys, "flagged", score, *counts)
     return Exam(*keys, "incomplete" if unanalysed else "clear", score, *counts)
-
-
-def _is_ordinary_view(entry: Entry) -> bool:
-    """In doubt it is one; a study's volumes, reports and ultrasound are known not to be."""
-    other = entry.reason == MULTI_FRAME or entry.reason.endswith("not a mammogram")
-    return not other and entry.acquisition.kind in ("film", "digital", "unknown")
 
 
 def _once_per_exposure(images: Iterable[Entry]) -> list[Entry]:

@@ -66,23 +66,31 @@ def is_raw(header: Dataset) -> bool:
 
 
 def check_is_mammogram(header: Dataset) -> None:
+    if cause := _other_object(header):
+        raise Refusal(cause)
+    # A body part may be mislabelled, so these keep their kind, and count against their exam.
+    part = text(header, "BodyPartExamined").upper()
+    if _OTHER_PARTS.fullmatch(part):
+        raise Refusal(f"a radiograph of another body part ({part.lower()}), not a mammogram")
+    if text(header, "Modality").upper() in _RADIOGRAPHS and not _shows_breast(header):
+        raise Refusal("a radiograph whose body part is not given as the breast, so not a mammogram")
+
+
+def _other_object(header: Dataset) -> str:
+    """Why it cannot be one of an exam's views; empty if it may be."""
     tomosynthesis = _TOMOSYNTHESIS.search(text(header, "ImageType")) or re.match(
         "Breast (Tomosynthesis|Projection)", _sop_class(header)
     )
     if int(header.get("NumberOfFrames") or 1) > 1 or (tomosynthesis and not _is_synthetic(header)):
-        raise Refusal(MULTI_FRAME)
+        return MULTI_FRAME
     modality = text(header, "Modality").upper()
     if modality not in _MAY_BE_MAMMOGRAMS:
         code = f" ({modality})" if re.fullmatch("[A-Z]{2,3}", modality) else ""
         other = _OTHER_MODALITIES.get(modality, f"an object of another modality{code}")
-        raise Refusal(f"{other}, not a mammogram")
-    part = text(header, "BodyPartExamined").upper()
-    if _OTHER_PARTS.fullmatch(part):
-        raise Refusal(f"a radiograph of another body part ({part.lower()}), not a mammogram")
-    if modality in _RADIOGRAPHS and not _shows_breast(header):
-        raise Refusal("a radiograph whose body part is not given as the breast, so not a mammogram")
+        return f"{other}, not a mammogram"
     if _SUBTRACTED.search(text(header, "ImageType")):
-        raise Refusal("a subtraction image, which hides calcifications; use the low-energy image")
+        return "a subtraction image, which hides calcifications; use the low-energy image"
+    return ""
 
 
 def _shows_breast(header: Dataset) -> bool:
@@ -96,6 +104,9 @@ def _shows_breast(header: Dataset) -> bool:
 
 
 def _kind(header: Dataset, view: str) -> Kind:
+    with suppress(Exception):  # A damaged header is refused later, and may be a view's.
+        if _other_object(header):
+            return "other"
     # Descriptions are no guide to a biopsy: they name the whole visit, ordinary views included.
     image_type = text(header, "ImageType").upper()
     if "SPECIMEN" in view + image_type + text(header, "BodyPartExamined").upper():
