@@ -29,10 +29,10 @@ def test_odd_names_and_equal_names(tmp_path):
 def test_a_broken_file_that_is_named_like_an_image_is_an_input(tmp_path):
     for name in ("a.dcm", "b.PNG", "IM0001", "1.2.840.5"):
         (tmp_path / name).touch()
-    for name in ("c.tif", "d.bmp", "e.dcm.gz"):
+    for name in ("c.tif", "d.bmp", "e.dcm.gz", "f.gif", "IM3", "1.2.840.6"):
         (tmp_path / name).write_text("no image")
     (tmp_path / "IM0002").write_bytes(bytes(100))
-    assert len(names(tmp_path)) == 8
+    assert len(names(tmp_path)) == 11
     assert all(read_header(path, 0.1).refusal for path in find_images(tmp_path))
 
 

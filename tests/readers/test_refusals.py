@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 import zlib
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -153,11 +154,28 @@ def places(content):
 @given(data=st.data())
 def test_a_truncated_file_is_refused(saved, data):
     path, content = saved
-    # These two have no closing mark that is read, so their last bytes can go unmissed.
+    # The last bytes of these two need hold no pixel: see the next test.
     least = 6 if path.name in ("plain pgm", "deflated") else 1
     path.write_bytes(content[: min(data.draw(places(content)), len(content) - least)])
     with pytest.raises(Refusal):
         read(path, 0.1)
+
+
+@pytest.mark.parametrize("form", ["plain pgm", "deflated"])
+def test_losing_the_last_bytes_invents_no_pixel(form, tmp_path):
+    path = tmp_path / "a"
+    FORMS[form][0](path, tissue())
+    for _ in range(12):
+        os.truncate(path, path.stat().st_size - 1)
+        with suppress(Refusal):
+            assert np.array_equal(read(path, 0.1).pixels, tissue())
+
+
+@pytest.mark.parametrize("header", ["P5 {} {} 255\n", "P5 100 120 4095\n", "P5 101 100 4095\n"])
+def test_a_pgm_header_that_understates_its_pixels(header, tmp_path):
+    files.pgm(tmp_path / "a", tissue(), header)
+    with pytest.raises(Refusal, match="holds more"):
+        read(tmp_path / "a", 0.1)
 
 
 @settings(max_examples=25)

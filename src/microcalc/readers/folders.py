@@ -9,11 +9,12 @@ from microcalc.readers.formats import SIGNATURE_BYTES, format_of
 
 # Formats that cannot be read are listed too, so that their files are reported.
 _IMAGE_NAME = re.compile(
-    r"\.(dcm|dicom|dic|ima|p[gnp]m|png|tiff?|jpe?g|ljpeg|jp2|j2k|jls|bmp|webp|nii|mha|nrrd)(\.gz)?$",
-    re.IGNORECASE,
+    r".*\.(dcm|dicom|dic|ima|p[gnp]m|png|tiff?|jpe?g|ljpeg|jp2|j2k|jls|jxl|bmp|gif|webp|avif|heic"
+    r"|nii|mh[ad]|nrrd|raw|img)(\.gz)?"
+    # Archives name their files IM0001, 17 or 1.2.840.113619.2.66.
+    r"|(im?|img|image|mg)?_?\d+|\w*\d{4}|\w+(\.\d+){3,}",
+    re.IGNORECASE | re.DOTALL,
 )
-# Archives name their files IM0001 or 1.2.840.113619.2.66.
-_ARCHIVE_NAME = re.compile(r"\w*\d|\w+(\.\d+){2,}")
 # macOS leaves a ._scan.dcm beside each scan.dcm.
 _STRAY_NAME = re.compile(r"\._.*|DICOMDIR\.?", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
 def _is_input(entry: os.DirEntry[str]) -> bool:
     if _STRAY_NAME.fullmatch(entry.name):
         return False
-    if _IMAGE_NAME.search(entry.name):
+    if _IMAGE_NAME.fullmatch(entry.name):
         return True
     if not entry.is_file():
         entry.stat()  # Raises for a broken link; pipes and sockets are passed over.
@@ -59,4 +60,4 @@ def _is_input(entry: os.DirEntry[str]) -> bool:
     with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
         start = file.read(SIGNATURE_BYTES)
     # A DICOM file that was cut short before its signature holds nothing but zeros.
-    return bool(format_of(start) or (_ARCHIVE_NAME.fullmatch(entry.name) and not any(start)))
+    return bool(format_of(start) or (entry.name[-1].isdigit() and not any(start)))

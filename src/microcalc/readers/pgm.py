@@ -40,15 +40,21 @@ class Image(StoredImage):
 
     def _binary_samples(self) -> Array:
         start = self._start
-        self._file.seek(start - 1)
-        # A header that ends in CR LF would shift every sample by a byte.
         spare = file_size(self._file) - start - self._count * self._type.itemsize
+        # A wrong width or maxval would scramble the image, and further images would go unseen.
+        if spare >= self._layout[0]:
+            raise Refusal("the PGM file holds more than the one image that its header describes")
+        # A header that ends in CR LF would shift every sample by a byte.
+        self._file.seek(start - 1)
         self._file.seek(start + (spare == 1 and self._file.read(2) == b"\r\n"))
         return np.fromfile(self._file, self._type, self._count)
 
     def _plain_samples(self) -> Array:
         self._file.seek(self._start)
-        samples = np.fromstring(re.sub(_COMMENT, b"", self._file.read()), np.uint32, sep=" ")
+        text = re.sub(_COMMENT, b" ", self._file.read())
+        samples = np.fromstring(text, np.uint32, sep=" ")
         if samples.size < self._count:
             raise Refusal(TRUNCATED)
+        if text[-1:].isdigit() and 0 < samples[-1] <= self._maxval // 10:
+            raise Refusal("the last number may be truncated; if it is whole, add a line break")
         return samples
