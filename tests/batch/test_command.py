@@ -10,6 +10,7 @@ import pytest
 
 import microcalc
 from microcalc import MicrocalcError, detect_all
+from microcalc.batch.progress import show_progress
 from microcalc.datasets.tables import read_table
 from microcalc.results import Record
 
@@ -94,7 +95,7 @@ def test_a_script_needs_no_main_guard_and_loads_nothing_heavy(tmp_path, archive)
     (tmp_path / "script.py").write_text(
         "import sys, microcalc\n"
         "print(microcalc.detect_all('images', 'out', spacing_mm=0.2).analysed)\n"
-        "print(*{'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom'} & set(sys.modules))"
+        "print(*{'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom', 'cv2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [b"2"]
 
@@ -181,3 +182,11 @@ def test_a_refused_file_that_may_be_a_view_is_missed(tags, missed, tmp_path, dic
     dicom(tmp_path / "images/b.dcm", ImageLaterality="R", **tags)
     assert detect_all(tmp_path / "images", tmp_path / "out", workers=1).refused == 1
     assert rows(tmp_path / "out/exams.csv")[0]["unanalysed"] == missed
+
+
+def test_a_burst_of_results_does_not_inflate_the_rate(monkeypatch, capsys):
+    with show_progress() as show, monkeypatch.context() as patch:
+        patch.setattr("time.monotonic", iter([100, 104, 104.001]).__next__)
+        for done in range(3):
+            show(done, 2)
+    assert "2/2 images, 0.5 a second" in capsys.readouterr().err

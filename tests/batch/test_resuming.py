@@ -41,6 +41,29 @@ def test_a_new_threshold_leaves_no_stale_file(tmp_path, dicom, out):
     assert all(content not in before[1].values() for content in files(out / "dicom").values())
 
 
+def test_dicom_results_state_a_new_threshold_that_changes_no_cluster(tmp_path, dicom, out):
+    source = dicom(tmp_path / "a.dcm")
+    for min_score in 0.0001234, 0.0001235:
+        detect_all(source, out, min_score=min_score, dicom=True)
+    content = b"".join(files(out / "dicom").values())
+    assert (b"0.0001234" in content, b"0.0001235" in content) == (False, True)
+
+
+def test_old_findings_are_never_filed_under_a_changed_image(tmp_path, dicom, out):
+    first, second = dicom(tmp_path / "a.dcm"), dicom(tmp_path / "b.dcm", crop=1)
+    detect_all([first, second], out, workers=1)
+    dicom(second, crop=2, PatientID="another")
+    assert "has changed" in detect_all(first, out, workers=1, dicom=True).problems["b.dcm"]
+    assert not any(b"another" in content for content in files(out / "dicom").values())
+
+
+def test_images_put_in_a_folder_named_dicom_are_inputs_and_get_no_dicom_results(dicom, out):
+    detect_all(dicom(out / "a.dcm"), out)
+    source = dicom(out / "dicom" / "b.dcm", crop=1)
+    assert detect_all(out, out, workers=1).analysed == 2
+    assert list(source.parent.iterdir()) == [source]
+
+
 def test_overlays_come_later_and_come_back_without_analysis(archive, out):
     folder = archive("a.png")
     detect_all(folder, out, spacing_mm=0.2)

@@ -100,6 +100,19 @@ def test_a_bad_decoder_costs_one_image_which_is_tried_again(tmp_path, archive, d
     assert (summary.analysed, summary.reused) == (5, 2)
 
 
+def test_a_lone_image_that_crashes_keeps_a_row(tmp_path, archive, faults, command, rows):
+    words = "detect", archive("crash.png"), "--out", tmp_path / "out", *OPTIONS
+    for cause in "crashed", "Segmentation fault":
+        assert command(*words).returncode != 0
+        (row,) = rows(tmp_path / "out" / "images.csv")
+        assert (row["status"], row["clusters"], cause in row["reason"]) == ("failed", "", True)
+
+
+def test_a_lone_image_obeys_a_timeout(tmp_path, archive, faults):
+    summary = detect_all(archive("hang.png"), tmp_path / "out", spacing_mm=0.2, timeout_s=1)
+    assert summary.reasons == {"hang.png": "not done within 1 s"}
+
+
 def test_dask_loses_nothing_when_a_worker_is_killed(tmp_path, mixed, faults, start, until, tables):
     (folder, expected), out, note = mixed, tmp_path / "out", tmp_path / "scheduler.json"
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"

@@ -37,3 +37,10 @@ def test_an_image_named_twice_keeps_what_the_table_says(folder):
 def test_a_mistyped_input_is_a_wrong_call(folder):
     with pytest.raises(MicrocalcError, match="does not exist"):
         gather([folder / "a", folder / "c"])
+
+
+def test_a_table_sets_the_root_only_if_it_lies_above_its_images(folder):
+    (folder / "above.csv").write_text("image\nb/deep/x.png\n")
+    (folder / "a/beside.csv").write_text("image\n../b/deep/x.png\n")
+    assert list(gather([folder / "above.csv"])[1]) == ["b/deep/x.png"]
+    assert list(gather([folder / "a/beside.csv"])[1]) == ["x.png"]

@@ -81,7 +81,8 @@ class Crew:
                 _bury(worker)
 
     def _start(self) -> subprocess.Popen[bytes]:
-        code = "from microcalc.batch.worker import serve; serve()"
+        # Imports make no garbage, yet the collector would search them again and again.
+        code = "import gc; gc.disable(); from microcalc.batch.worker import serve; serve()"
         places = {"PYTHONPATH": os.pathsep.join(sys.path)}
         for _ in range(_START_ATTEMPTS):
             with self._lock:

@@ -1,4 +1,4 @@
-"""Where jobs run: on this machine or on a Dask cluster, a few at a time and in any order."""
+"""Where jobs run: in this process, on this machine or on a Dask cluster, in any order."""
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -17,6 +17,13 @@ Results = Generator[Result, None, None]
 # Small images travel together, to spread the cost of a message; but little work is ever unsaved.
 _CHUNK_IMAGES, _CHUNK_BYTES = 8, 8 * 2**20
 _CHUNKS_ON_A_CLUSTER = 1000
+
+
+def in_this_process(jobs: Iterable[Job], plan: Plan) -> Results:
+    for job in jobs:
+        from microcalc.batch.work import perform  # Otherwise only workers load the detector.
+
+        yield perform(job, plan, plan.load_model())
 
 
 def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | None) -> Results:

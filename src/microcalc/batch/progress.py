@@ -13,26 +13,26 @@ _BAR_WIDTH = 24
 def show_progress() -> Iterator[Callable[[int, int], None]]:
     """Gives a `progress` for `detect_all` that shows the rate and the time left."""
     terminal = sys.stderr.isatty()
-    interval_s, first, due = (0.2 if terminal else 30), 0.0, 0.0
+    interval_s, start, due = (0.2 if terminal else 30), 0.0, 0.0
 
     def show(done: int, total: int) -> None:
-        nonlocal first, due
+        nonlocal start, due
         now = time.monotonic()
         if total < 2 or (now < due and done < total):
             return
-        due = now + interval_s if done > 1 else 0
+        due = now + interval_s
         line = f"{done:,}/{total:,} images"
-        if done <= 1:
-            first = now  # The rate leaves out the workers' start.
-        elif now > first:
-            rate = (done - 1) / (now - first)
+        if done == 0:
+            start = now  # Results come in bursts, so the time since the first says little.
+        elif now > start:
+            rate = done / (now - start)
             line += (
                 f", {rate:,.1f} a second, {timedelta(seconds=round((total - done) / rate))} left"
             )
         if terminal:
             bar = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, "-")
             print(f"\x1b[K{bar} {line}", end="\r", file=sys.stderr, flush=True)
-        elif done != 1:
+        else:
             print(line, file=sys.stderr, flush=True)
 
     try:

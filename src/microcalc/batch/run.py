@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from microcalc.batch.dispatch import Results, on_a_cluster, on_this_machine
-from microcalc.batch.jobs import Job, Plan, describe, perform
+from microcalc.batch.dispatch import in_this_process, on_a_cluster, on_this_machine
+from microcalc.batch.jobs import Job, Plan, describe
 from microcalc.batch.summary import Summary, summarise
 from microcalc.errors import MicrocalcError
 from microcalc.models import load_model
@@ -17,9 +18,13 @@ from microcalc.records import DEFAULT_MIN_SCORE
 from microcalc.results import Input, Outcome, Record, Run, export, gather
 from microcalc.results.entries import PENDING
 from microcalc.results.inputs import EXPORTED_TABLES, name_of
-from microcalc.results.writer import Writer
+
+if TYPE_CHECKING:
+    from microcalc.results.writer import Writer
 
 Place = str | PathLike[str]
+
+_TIMEOUT_S = 300
 
 
 def detect_all(
@@ -34,7 +39,7 @@ def detect_all(
     scheduler: str | None = None,
     overlays: bool = False,
     dicom: bool = False,
-    timeout_s: float = 300,
+    timeout_s: float = _TIMEOUT_S,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Summary:
     """Analyse images, folders and CSV tables of images into the results folder `out`.
@@ -52,12 +57,12 @@ def detect_all(
     about = loaded.name, loaded.digest, source, loaded.seen, loaded.calibration.kinds
     with Record.create(Path(out), Run(root, *about, spacing_mm, invert, min_score)) as record:
         named = {name_of(item.path, record.run.root): item for item in found.values()}
-        # A lone image spares the start of a worker, unless it has been tried before.
-        alone = len(named) == 1 and not scheduler and not record.count(status="failed")
+        # Only a worker can be timed out, or survive a crash.
+        guarded = scheduler or timeout_s != _TIMEOUT_S or record.count(status="failed")
         stamps = record.enrol(named)
         # Files that an earlier run wrote are kept up to date, whether asked for again or not.
         asked = {"overlays": overlays, "dicom": dicom}
-        kinds = tuple(kind for kind in asked if asked[kind] or (record.folder / kind).is_dir())
+        kinds = tuple(kind for kind in asked if asked[kind] or record.has_files(kind))
         outdated = _outdated(record, kinds, stamps)
         # Whatever is about to change is withdrawn first, in case this run is stopped.
         for image, needed in outdated.items():
@@ -67,9 +72,12 @@ def detect_all(
 
         plan = Plan(record.folder, source, loaded.digest, min_score, timeout_s)
         jobs, total = _jobs(record, named, stamps, kinds, outdated), len(stamps) + len(outdated)
-        results: Results
-        if total == 0 or (alone and total == 1):
-            results = (perform(job, plan, loaded) for job in jobs)
+        if total == 0:
+            results = in_this_process(jobs, plan)
+        elif record.count() == 1 and not guarded:
+            # A lone image spares the start of a worker. If it crashes, it leaves this `failed` row.
+            export(record)
+            results = in_this_process(jobs, plan)
         elif scheduler:
             results = on_a_cluster(jobs, total, plan, scheduler)
         else:
@@ -113,20 +121,20 @@ def _check(
 
 
 def _outdated(
-    record: Writer, kinds: tuple[str, ...], stamps: Mapping[str, str]
+    record: "Writer", kinds: tuple[str, ...], stamps: Mapping[str, str]
 ) -> dict[str, tuple[str, ...]]:
     """The images that need no analysis but new files, and which kinds of file."""
     outdated = {}
     for entry in record.entries() if kinds else ():
-        shows = describe(entry.image, entry.clusters)
-        needed = tuple(kind for kind in kinds if record.shown(entry.image, kind) != shows)
+        about = entry.image, entry.clusters, record.run.min_score
+        needed = tuple(k for k in kinds if record.shown(entry.image, k) != describe(k, *about))
         if needed and entry.image not in stamps and entry.reason != PENDING:
             outdated[entry.image] = needed
     return outdated
 
 
 def _jobs(
-    record: Writer,
+    record: "Writer",
     inputs: Mapping[str, Input],
     stamps: Mapping[str, str],
     kinds: tuple[str, ...],

@@ -11,7 +11,7 @@ import pickle
 import sys
 from contextlib import suppress
 
-from microcalc.batch.jobs import perform
+from microcalc.batch.work import perform
 
 MEMORY_LIMIT_BYTES = 8 * 2**30
 """Over twice what the largest image needs, so that a runaway decoder leaves the machine alive."""
@@ -37,7 +37,6 @@ def serve() -> None:
         try:
             plan = pickle.load(sys.stdin.buffer)
             model, nowhere = plan.load_model(), os.open(os.devnull, os.O_WRONLY)
-            gc.freeze()
             send(None)
             while True:
                 for job in pickle.load(sys.stdin.buffer):
@@ -46,6 +45,9 @@ def serve() -> None:
                     result = perform(job, plan, model)
                     faulthandler.cancel_dump_traceback_later()
                     send(result)
+                    if not gc.isenabled():  # The first image has loaded all that is here to stay.
+                        gc.freeze()
+                        gc.enable()
         except (ValueError, OSError) as error:
             send(error)
     os._exit(0)

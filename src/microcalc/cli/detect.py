@@ -1,5 +1,6 @@
 """`microcalc detect`"""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -45,9 +46,13 @@ def detect(
 
     Exit status: 0 if every image was analysed, 1 if some were not, 2 for a wrong call.
     """
+    # Imports make no garbage, yet the collector would search them again and again, and at exit.
+    gc.disable()
     from microcalc.batch import detect_all
     from microcalc.batch.progress import show_progress
 
+    gc.freeze()
+    gc.enable()
     try:
         with show_progress() as progress:
             summary = detect_all(
@@ -68,4 +73,5 @@ def detect(
         typer.echo("Stopped. What was done is saved, and the same command goes on.", err=True)
         raise typer.Exit(130) from None
     typer.echo(summary)
+    gc.freeze()
     raise typer.Exit(0 if summary.complete else 1)

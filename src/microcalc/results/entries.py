@@ -9,7 +9,7 @@ from microcalc.geometry import Spacing
 from microcalc.records import DEFAULT_MIN_SCORE, Acquisition, Findings, Kind, Mammogram, Status
 from microcalc.results.inputs import Input
 
-PENDING = "not reached yet; if the run has stopped, the same command goes on with it"
+PENDING = "not done yet; if the run was stopped or crashed, the same command goes on with it"
 
 
 @dataclass(frozen=True)

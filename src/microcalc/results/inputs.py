@@ -1,9 +1,9 @@
 """From the files, folders and tables that a user names to the images of a run."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,9 @@ from microcalc.records import Mammogram
 RECORD_NAME = "results.sqlite"
 EXPORTED_FOLDERS = ("overlays", "dicom")
 EXPORTED_TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "exams.csv")
+
+# What follows a results folder's path in that of an overlay or a DICOM result.
+_EXPORT = re.compile(r"/(?=overlays/.*\.png$|dicom/(\w{32}-[a-z]+\.dcm|\.\w+\.partial)$)", re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ def name_of(path: Path | str, root: Path) -> str:
 def gather(
     sources: Iterable[Path | str], spacing_mm: float | None = None, *, invert: bool = False
 ) -> tuple[Path, dict[str, Input]]:
-    """The folder that holds all `sources`, and their images by name within it, sorted.
+    """The folder that holds all the images of `sources`, and those by name within it, sorted.
 
     An image named twice counts once, and keeps what a table says about it.
     """
@@ -60,14 +63,17 @@ def gather(
             raise MicrocalcError(f"{source} does not exist")
         # Only the folder is resolved: a link to an image is an input under its own name.
         folder = (source if source.is_dir() else source.parent).resolve()
-        folders.add(str(folder))
-        listed: Iterable[Input]
         if source.is_dir():
-            listed = (Input(path, spacing_mm, None, invert) for path in _images_in(folder))
+            paths = (path for path in find_images(folder) if not _is_export(path))
+            listed = [Input(path, spacing_mm, None, invert) for path in paths]
         elif source.suffix.lower() == ".csv":
-            listed = _rows_of(folder / source.name, spacing_mm, invert)
+            rows = read_inputs(folder / source.name)
+            listed = [Input(r.image, spacing_mm, r.spacing_mm, invert, r.patient) for r in rows]
         else:
             listed = [Input(folder / source.name, spacing_mm, None, invert)]
+        # A table above its images keeps its own names for them; one elsewhere has no say.
+        if all(str(item.path).startswith(f"{folder}{os.sep}") for item in listed):
+            folders.add(str(folder))
         for item in listed:
             key = str(item.path)
             found[key] = _merge(found[key], item) if key in found else item
@@ -78,19 +84,10 @@ def gather(
     return root, dict(sorted((name_of(path, root), item) for path, item in found.items()))
 
 
-def _images_in(folder: Path) -> Iterator[Path]:
-    @cache
-    def is_export(inner: Path) -> bool:
-        # Overlays and DICOM results, of this run or an earlier one, are not mammograms.
-        here = inner.name in EXPORTED_FOLDERS and (inner.parent / RECORD_NAME).exists()
-        return here or (inner != folder and is_export(inner.parent))
-
-    return (path for path in find_images(folder) if not is_export(path.parent))
-
-
-def _rows_of(table: Path, spacing_mm: float | None, invert: bool) -> Iterator[Input]:
-    for row in read_inputs(table):
-        yield Input(row.image, spacing_mm, row.spacing_mm, invert, row.patient)
+def _is_export(path: Path) -> bool:
+    """Whether a run wrote it. Anything else in a results folder's `dicom/` is still an input."""
+    text = path.as_posix()
+    return any(Path(text[: at.end()], RECORD_NAME).exists() for at in _EXPORT.finditer(text))
 
 
 def _merge(first: Input, second: Input) -> Input:

@@ -157,6 +157,11 @@ class Writer(Record):
         whole = all((self.folder / kind / name).exists() for _, name in rows if name)
         return rows[0][0] if rows and whole else None
 
+    def has_files(self, kind: str) -> bool:
+        """Whether a run made `overlays/` or `dicom/`, and it is still there."""
+        made = self._db.execute("SELECT 1 FROM files WHERE kind = ?", [kind]).fetchone()
+        return bool(made) and (self.folder / kind).is_dir()
+
     def sweep(self) -> None:
         """Delete the files that are out of date. A file that no run wrote is never touched."""
         stale = "SELECT kind, name FROM files GROUP BY kind, name HAVING count(image_id) = 0"
