@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import cv2
@@ -172,3 +173,9 @@ def test_an_unfit_table_is_refused(change, cause, truth, tmp_path):
 def test_an_earlier_study_is_kept(out, truth):
     with pytest.raises(MicrocalcError, match="not empty"):
         study(truth, out)
+
+
+def test_thermometer_coding_makes_the_better_top_hat(out):
+    candidates = (out / "summary.md").read_text(encoding="utf-8").split("## Candidates")[1]
+    areas = dict(re.findall(r"\| (\w+), 7 x 7 .*\| ([\d.]+) ± [\d.]+ +\|\n", candidates))
+    assert float(areas["thermometer"]) > float(areas["binary"]) + 10

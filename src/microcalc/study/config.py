@@ -46,7 +46,7 @@ class Alternatives(Section):
     """What is tried in place of `stages`, one stage at a time."""
 
     codings: tuple[Literal["thermometer", "binary"], ...] = ("thermometer", "binary")
-    footprints_px: tuple[int, ...] = (3, 5, 7, 9, 15)
+    footprints_px: tuple[int, ...] = (3, 7, 15)
     methods: tuple[Literal["kmeans", "som"], ...] = ("kmeans", "som")
     bright_classes: tuple[int, ...] = (1, 2)
 
@@ -57,7 +57,7 @@ class Config(TomlSettings):
     folds: int = Field(default=3, ge=2)
     region_px: int = Field(default=256, ge=64)
     regions_per_normal: int = Field(default=1, ge=1)
-    training_spots: tuple[PositiveInt, ...] = Field(default=(100, 300, 1000, 5000), min_length=1)
+    training_spots: tuple[PositiveInt, ...] = Field(default=(100, 500, 5000), min_length=1)
     """Every learner gets each of these sizes of training set; the stages get the largest."""
     stages: Stages = Stages(
         classification=Classification(features="window"),
@@ -68,6 +68,8 @@ class Config(TomlSettings):
     learners: tuple[Learner, ...] = Field(
         default=(
             Learner(name="backpropagation", metaplasticity="none"),
+            # A control: what a larger step alone would gain.
+            Learner(name="backpropagation (3 eta)", metaplasticity="none", learning_rate=0.03),
             Learner(name="Gaussian"),
             Learner(name="posterior", metaplasticity="posterior"),
             # Their constant is 40, so this rate gives a pattern at the origin the others' step.

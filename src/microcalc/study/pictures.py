@@ -63,7 +63,7 @@ def draw_stages(region: Region, stages: Stages, network: Perceptron, path: Path)
         axes.set_title(title)
 
     seen = _look(region, stages, network)
-    show(original, "Region, with its real label", seen.original)
+    show(original, "Region, with its labelled cluster", seen.original)
     if circle := region.cluster:
         centre = circle.x_px, circle.y_px
         original.add_patch(Circle(centre, circle.radius_px, fill=False, color="gold"))

@@ -4,6 +4,7 @@ import os
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -46,13 +47,16 @@ def summarise(rounds: Sequence[Round], config: Config, left_out: int) -> str:
         f"{config.learners[0].name} on as many spots.",
         "## Regions: real labels",
         "A region is positive if the truth table puts a cluster there.",
-        _markdown(rounds, rows, "region"),
+        _measures(rounds, rows, "region"),
         "## Single spots: derived labels",
         "No reader labelled a spot. A candidate is positive if it lies on a simulated "
         "calcification, planted in a normal region; the networks learn from such spots alone. "
-        "These figures count candidates only, so read them beside the candidates per region and "
-        "the share of what was planted that they reached.",
-        _markdown(rounds, rows, "spot"),
+        "These figures count candidates only, so compare stages by the next table too.",
+        _measures(rounds, rows, "spot"),
+        "## Candidates: derived labels",
+        "Before any network: their number, the share of what was planted that they reach, and "
+        "how well their height in the top-hat alone tells planted spots from tissue.",
+        _harvests(rounds, rows),
         *_cautions(rounds, rows),
     ]
     return "\n\n".join(b if b[0] == "|" else textwrap.fill(b, 100) for b in blocks) + "\n"
@@ -106,27 +110,34 @@ def write_tables(rounds: Sequence[Round], config: Config, root: Path, out: Path)
     )
 
 
-def _markdown(rounds: Sequence[Round], rows: Sequence[Comparison], unit: str) -> str:
+def _measures(rounds: Sequence[Round], rows: Sequence[Comparison], unit: str) -> str:
     table = [["Variant", "Accuracy", "Sensitivity", "Specificity", "AUC", "Gain"]]
-    table[0] += ["Candidates", "Reached"] if unit == "spot" else []
     for row in rows:
-        trials, baselines = finished(rounds, row.variant), finished(rounds, row.baseline)
-        cells = ["failed"]
-        if trials:
-            measures = np.array([getattr(trial, unit) for trial in trials])
-            cells = [*map(_spread, measures.T), ""]
-            if baselines and row.variant != row.baseline:
-                gains = measures[:, -1] - [getattr(trial, unit).auc for trial in baselines]
-                cells[-1] = _spread(gains, "+")
-            if unit == "spot":
-                cells.append(f"{np.mean([trial.candidates_per_region for trial in trials]):.0f}")
-                cells.append(_spread(np.array([trial.reached for trial in trials])))
-        table.append(
-            [row.name.replace("|", r"\|"), *cells, *[""] * (len(table[0]) - len(cells) - 1)]
+        own, baseline = (
+            np.array([getattr(trial, unit) for trial in finished(rounds, variant)])
+            for variant in (row.variant, row.baseline)
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in table)
+        table.append([row.name, *map(_spread, own.T)] if len(own) else [row.name, "failed"])
+        if len(own) and len(baseline) and row.variant != row.baseline:
+            table[-1].append(_spread(own[:, -1] - baseline[:, -1], "+"))
+    return _markdown(table)
+
+
+def _harvests(rounds: Sequence[Round], rows: Sequence[Comparison]) -> str:
+    table = [["Variant", "Per region", "Reached", "AUC of the top-hat"]]
+    for row in rows:
+        if row.topic != "training" and (trials := finished(rounds, row.variant)):
+            count, *shares = np.transpose([trial.harvest for trial in trials])
+            table.append([row.name, f"{count.mean():.0f}", *map(_spread, shares)])
+    return _markdown(table)
+
+
+def _markdown(table: Sequence[Sequence[str]]) -> str:
+    columns = [[c.replace("|", r"\|") for c in cs] for cs in zip_longest(*table, fillvalue="")]
+    widths = [max(map(len, column)) for column in columns]
+    head, *body = zip(*columns, strict=True)
+    lines = head, ["-" * width for width in widths], *body
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def _spread(shares: Array, sign: str = "") -> str:

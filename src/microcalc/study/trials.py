@@ -29,7 +29,7 @@ from microcalc.study.regions import Region
 from microcalc.training.examples import UNSURE, spot_labels
 
 _REACHED_WITHIN_MM = 0.4
-_WATCHED_SPOTS = 4000
+_WATCHED_SPOTS = 2000
 
 
 class Measures(NamedTuple):
@@ -37,6 +37,17 @@ class Measures(NamedTuple):
     sensitivity: float
     specificity: float
     auc: float
+
+
+class Harvest(NamedTuple):
+    """How good the candidates are, before any network sees them."""
+
+    candidates: float
+    """Per region."""
+    reached: float
+    """The share of the planted lobes with a candidate on them."""
+    top_hat_auc: float
+    """How well a candidate's height in the top-hat alone tells planted spots from tissue."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +62,7 @@ class Material:
     """The features of the candidates in the seeded regions, with their `labels` and `folds`."""
     labels: Array
     folds: Array
-    reached: float
-    """The share of the planted lobes with a candidate on them."""
+    harvest: Harvest
 
 
 @dataclass(frozen=True)
@@ -67,8 +77,7 @@ class Trial:
     """The AUC of a sample of the spots after each epoch."""
     networks: Sequence[Perceptron]
     """One for each fold."""
-    candidates_per_region: float
-    reached: float
+    harvest: Harvest
     training_spots: float
     """Per fold; fewer than the variant asks for if there are no more."""
 
@@ -87,11 +96,15 @@ def gather(regions: Sequence[Region], stages: Stages) -> Material:
             lobes = [xy for p in scene.planted if p.kind == "cluster" for xy in p.xy_px]
             gaps_mm = KDTree(found.xy).query(np.reshape(lobes, (-1, 2)))[0] * WORKING_MM
             folds = np.full(known.sum(), region.place.fold)
-            parts.append((features[known], labels[known], folds, gaps_mm))
-    patterns, labels, folds, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
+            parts.append((features[known], labels[known], folds, found.heights[known, 0], gaps_mm))
+    patterns, labels, folds, heights, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
     candidates, real = zip(*(look(region.tissue) for region in regions), strict=True)
-    reached = float(np.mean(gaps_mm <= _REACHED_WITHIN_MM))
-    return Material(regions, candidates, real, patterns, labels, folds, reached)
+    harvest = Harvest(
+        float(np.mean([len(found.xy) for found in candidates])),
+        float(np.mean(gaps_mm <= _REACHED_WITHIN_MM)),
+        _roc(heights, labels == CALCIFICATION).area(),
+    )
+    return Material(regions, candidates, real, patterns, labels, folds, harvest)
 
 
 def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
@@ -116,8 +129,7 @@ def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
         flagged,
         np.mean(curves, axis=0),
         networks,
-        float(np.mean([len(candidates.xy) for candidates in material.candidates])),
-        material.reached,
+        material.harvest,
         float(np.mean(sizes)),
     )
 
