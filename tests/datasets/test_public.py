@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 import pytest
 
-from microcalc.datasets import read_truth
+from microcalc.datasets import read_truth, write_truth
 from microcalc.datasets.public import import_truth
 from microcalc.datasets.tables import read_table
 from microcalc.errors import MicrocalcError
@@ -172,3 +172,12 @@ def test_vindr_through_the_command(tmp_path, command):
     before = table.read_text()
     assert command("import", "vindr", tmp_path, "--out", table).returncode == 2
     assert table.read_text() == before
+
+
+@pytest.mark.parametrize("position", ["*NOTE 3*", "2000 100 5"])
+def test_a_cluster_without_a_position_is_not_forgotten_beside_another(tmp_path, position):
+    cv2.imwrite(tmp_path / "mdb001.pgm", breast())
+    (tmp_path / "Info.txt").write_text(f"mdb001 G CALC B 100 600 20\nmdb001 G CALC B {position}\n")
+    write_truth(import_truth("mias", tmp_path).cases, tmp_path / "t.csv")
+    (case,) = read_truth(tmp_path / "t.csv")
+    assert (case.clusters, case.extras["reviewed"]) == ((Circle(100, 423, 20),), "partly")

@@ -39,6 +39,7 @@ SAVED = {
     "title": "Truth, second reading;;\n\n" + TABLE,
     "empty columns": TABLE.replace("\n", ",,\n"),
     "pasted twice": TABLE + TABLE,
+    "total": TABLE + "Total,,0.8,,48.5,70,13,\n",
 }
 
 
@@ -60,7 +61,7 @@ def test_inputs_have_one_entry_per_image(tmp_path, cases):
     assert read_inputs(tmp_path / "t.csv") == [
         Input(c.image, c.spacing_mm, c.patient) for c in cases
     ]
-    (tmp_path / "t.csv").write_text("Image\na b.png\n")
+    (tmp_path / "t.csv").write_text("Image\na b.png\nTOTAL:\n")
     assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png")]
 
 
@@ -73,8 +74,8 @@ def test_inputs_have_one_entry_per_image(tmp_path, cases):
         ("d.png,1,0,normal", "line 7: spacing_mm must be above 0"),
         ("d.png,1,0.2,normal,1,2,3", "line 7: a normal image has no position"),
         (",1,0.2,normal", "line 7: image is empty"),
-        ("b.png,2,0.2,normal", "line 7: patient differs from line 5"),
-        ("b.png,1,0.1,normal", "line 7: spacing_mm differs from line 5"),
+        ("b.png,2,0.2,normal", "line 7: patient differs from line 3"),
+        ("b.png,1,0.1,normal", "line 7: spacing_mm differs from line 3"),
         ("x/é.png,1,0.2,normal", "line 7: normal, but line 4 says cluster"),
     ],
 )
@@ -82,6 +83,19 @@ def test_a_wrong_row_is_named_by_its_line(tmp_path, row, message):
     (tmp_path / "t.csv").write_text(TABLE + row)
     with pytest.raises(MicrocalcError, match=message):
         read_truth(tmp_path / "t.csv")
+
+
+def test_a_table_says_which_images_are_negatives(tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("image,kind,Invert\na,normal,TRUE\nb,normal,\nc,normal,0\nd,normal,yes\n")
+    cases = read_truth(table)
+    assert [(case.invert, case.extras) for case in cases] == [(n, {}) for n in (1, 0, 0, 1)]
+    write_truth(cases, table)
+    assert read_truth(table) == cases
+    assert [each.invert for each in read_inputs(table)] == [True, False, False, True]
+    table.write_text("image,invert\na,maybe\n")
+    with pytest.raises(MicrocalcError, match="line 2: invert must be yes or no"):
+        read_inputs(table)
 
 
 def test_reading_and_measuring_load_nothing_heavy():

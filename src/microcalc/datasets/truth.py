@@ -4,13 +4,17 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from microcalc.datasets.tables import Row, read_table, write_table
 from microcalc.errors import MicrocalcError
 from microcalc.records import Case, Circle
 
 COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
+REVIEWED = "reviewed"
+"""An extra column. It says `partly` of an image that may hold clusters which no row locates."""
+
+_YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 CaseKind = Literal["cluster", "unlocated", "other", "normal", "partial"]
 
@@ -31,10 +35,11 @@ class Input:
     image: Path
     spacing_mm: float | None = None
     patient: str = ""
+    invert: bool = False
 
 
 def read_inputs(path: Path | str) -> list[Input]:
-    """One entry per image of a table with `image` and, optionally, `spacing_mm` and `patient`."""
+    """One entry per image of a table. `spacing_mm`, `patient` and `invert` are optional."""
     return [_input(image, rows) for image, rows in _rows_by_image(path, ["image"]).items()]
 
 
@@ -47,23 +52,31 @@ def write_truth(cases: Iterable[Case], path: Path | str) -> None:
     """Write a truth table whose image paths are relative to it."""
     cases = list(cases)
     folder = Path(path).parent.resolve()
-    extras = list(dict.fromkeys(name for case in cases for name in case.extras))
+    extras = list(dict.fromkeys(name for case in cases for name in _optional_cells(case)))
     rows = (row for case in cases for row in _rows(case, folder, extras))
     write_table(path, [*COLUMNS, *extras], rows)
+
+
+def partly_reviewed(case: Case) -> bool:
+    """If so, a mark away from its clusters is not known to be false."""
+    return case.kind == "partial" or "partly" in case.extras.get(REVIEWED, "").casefold()
 
 
 def merge(parts: Sequence[Case]) -> Case:
     """One case from several about one image. A circle that is there twice counts once."""
     if len(parts) == 1:
         return parts[0]
+    extras = {
+        name: " | ".join(sorted({part.extras.get(name, "") for part in parts} - {""}))
+        for name in dict.fromkeys(name for part in parts for name in part.extras)
+    }
+    if {"cluster", "unlocated"} <= {part.kind for part in parts}:
+        extras[REVIEWED] = "partly"
     return replace(
         min(parts, key=lambda part: [*_KINDS.values()].index(part.kind)),
         clusters=tuple(dict.fromkeys(circle for part in parts for circle in part.clusters)),
         rejected=tuple(dict.fromkeys(circle for part in parts for circle in part.rejected)),
-        extras={
-            name: " | ".join(sorted({part.extras.get(name, "") for part in parts} - {""}))
-            for name in dict.fromkeys(name for part in parts for name in part.extras)
-        },
+        extras=extras,
     )
 
 
@@ -72,6 +85,8 @@ def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list
     images: dict[Path, list[Row]] = {}
     for row in read_table(path, required):
         name = row.text("image")
+        if name.casefold().rstrip(":") in ("total", "grand total") and not (folder / name).exists():
+            continue
         if "\0" in name:
             raise row.error(f"image {name!r} holds a NUL character, as no file name can")
         if "\\" in name and not (folder / name).exists():  # The table was made on Windows.
@@ -83,12 +98,19 @@ def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list
 
 
 def _input(image: Path, rows: list[Row]) -> Input:
-    spacings = {row.number("spacing_mm"): row for row in rows if row["spacing_mm"]}
-    patients = {row["patient"]: row for row in rows if row["patient"]}
-    for column, stated in ("spacing_mm", [*spacings.values()]), ("patient", [*patients.values()]):
-        if len(stated) > 1:
-            raise stated[1].error(f"{column} differs from line {stated[0].line}, for one image")
-    return Input(image, next(iter(spacings), None), next(iter(patients), ""))
+    facts: dict[str, Any] = {}
+    for column, read in ("spacing_mm", Row.number), ("patient", Row.text), ("invert", _yes_or_no):
+        stated = [row for row in rows if row[column]]
+        for row in stated:
+            if facts.setdefault(column, value := read(row, column)) != value:
+                raise row.error(f"{column} differs from line {stated[0].line}, for one image")
+    return Input(image, **facts)
+
+
+def _yes_or_no(row: Row, column: str) -> bool:
+    if (answer := _YES_OR_NO.get(row[column].casefold())) is None:
+        raise row.error(f"{column} must be yes or no, not {row[column]!r}")
+    return answer
 
 
 def _case(image: Path, rows: list[Row]) -> Case:
@@ -117,7 +139,8 @@ def _part(listed: Input, row: Row) -> Case:
         listed.spacing_mm,
         clusters=(_circle(row),) if kind == "cluster" else (),
         rejected=(_circle(row),) if kind == "partial" else (),
-        extras={name: text for name, text in row.cells.items() if name not in COLUMNS},
+        extras={name: row[name] for name in row.cells if name not in (*COLUMNS, "invert")},
+        invert=listed.invert,
     )
 
 
@@ -128,9 +151,13 @@ def _circle(row: Row) -> Circle:
     return circle
 
 
+def _optional_cells(case: Case) -> dict[str, str]:
+    return {"invert": "yes", **case.extras} if case.invert else {**case.extras}
+
+
 def _rows(case: Case, folder: Path, extras: list[str]) -> Iterator[list[object]]:
     start = [Path(os.path.relpath(case.image, folder)).as_posix(), case.patient, case.spacing_mm]
-    end = [case.extras.get(name, "") for name in extras]
+    end = [_optional_cells(case).get(name, "") for name in extras]
     if case.kind not in ("cluster", "partial"):
         yield [*start, case.kind, None, None, None, *end]
     for kind, circles in ("cluster", case.clusters), ("rejected", case.rejected):

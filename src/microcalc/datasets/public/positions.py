@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from microcalc.datasets.public.common import Note
+from microcalc.datasets.truth import merge
 from microcalc.detection import breast_mask
 from microcalc.errors import Refusal
 from microcalc.readers import read
@@ -26,15 +27,16 @@ def check_positions(case: Case) -> Iterator[Case | Note]:
         yield Note(f"{case.image.name}: its positions were not checked: {error}")
         yield case
         return
-    kept = []
+    parts = []
     for circle in case.clusters:
         row, column = round(circle.y_px), round(circle.x_px)
         place = f"{case.image.name}: the cluster at ({circle.x_px:g}, {circle.y_px:g})"
         if not (0 <= row < on_breast.shape[0] and 0 <= column < on_breast.shape[1]):
             yield Note(f"{place} is outside the image; taken as unlocated", lost=True)
+            parts.append(replace(case, kind="unlocated", clusters=()))
             continue
         # Dropping these would let the detector's own mask excuse its misses.
         if not on_breast[row, column]:
             yield Note(f"{place} is outside the breast, or on its edge; kept, so check it")
-        kept.append(circle)
-    yield replace(case, clusters=tuple(kept), kind="cluster" if kept else "unlocated")
+        parts.append(replace(case, clusters=(circle,)))
+    yield merge(parts)
