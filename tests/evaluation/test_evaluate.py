@@ -11,7 +11,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Protocol, evaluate
 from microcalc.evaluation.report import summarise, write_report
 from microcalc.geometry import Spacing
-from microcalc.records import Cluster, Findings
+from microcalc.records import Acquisition, Cluster, Findings
 from microcalc.results import Input, Outcome, Record, Run
 
 TRUTH = """image,patient,spacing_mm,kind,x_px,y_px,radius_px,density,name
@@ -44,18 +44,19 @@ def truth(tmp_path):
     return tmp_path / "truth.csv"
 
 
-def record(folder, marks, seen=(), root=None, patients=None):
+def record(folder, marks, seen=(), root=None, patients=None, studies=None):
     """An image's hash is its name, and None for its marks means that it was refused."""
     root = root or folder.parent
     with Record.create(folder, Run(root, "model", seen=frozenset(seen))) as results:
         for name, own in marks.items():
             source = Input(root / name, patient=(patients or {}).get(name, ""))
+            about = Acquisition(study_uid=(studies or {}).get(name, ""))
             if own is None:
-                results.add(Outcome(source, "refused", "truncated"))
+                results.add(Outcome(source, "refused", "truncated", acquisition=about))
                 continue
             findings = Findings(tuple(Cluster(*mark, 5, "grouped", (), ()) for mark in own))
-            facts = {"spacing": Spacing(0.2, 0.2), "pixel_hash": name}
-            results.add(Outcome(source, "analysed", findings=findings, **facts))
+            facts = {"spacing": Spacing(0.2, 0.2), "shape": (200, 300), "pixel_hash": name}
+            results.add(Outcome(source, "analysed", "", findings, about, **facts))
     return folder
 
 
@@ -103,7 +104,52 @@ def test_an_image_that_was_not_analysed_is_no_clean_normal(truth, tmp_path, comm
     done = command("evaluate", truth, tmp_path / "r", "--out", tmp_path / "out")
     assert (done.returncode, "Not analysed: 2" in done.stdout) == (1, True)
     reasons = [row["reason"] for row in read_table(tmp_path / "out/left_out.csv", ["image"])]
-    assert reasons == ["not in the results", "refused: truncated", "refused: truncated"]
+    assert reasons[:3] == ["not in the results", "refused: truncated", "refused: truncated"]
+
+
+@pytest.mark.parametrize("row", ["c1.png,,,unlocated", "c1.png,,,rejected,5,5,1,,,Partly"])
+def test_no_mark_is_false_where_a_cluster_may_be_unlisted(truth, tmp_path, row):
+    truth.write_text(TRUTH.replace(",name", ",name,reviewed") + row)
+    evaluation = run(truth, record(tmp_path / "r", MARKS), false_marks="all")
+    froc = evaluation.headline.frocs[0]
+    assert (froc.false_scores.tolist(), froc.images) == ([0.99, 0.85, 0.6], 6)
+    assert len(froc.cluster_scores) == 3
+    assert "Only partly reviewed: 1" in summarise(evaluation)
+
+
+def test_an_exam_is_not_normal_for_lack_of_its_abnormal_view(truth, tmp_path):
+    marks = {name: own for name, own in MARKS.items() if name != "c1.png"}
+    evaluation = run(truth, record(tmp_path / "r", marks))
+    assert evaluation.headline.rocs["exam"][0].positive.tolist() == [True, False, True]
+    assert "Left out of the ROC per exam: 1" in summarise(evaluation)
+
+
+@pytest.mark.parametrize("unlisted", [None, [(9, 9, 0.99)]])
+def test_an_exam_is_not_normal_if_the_truth_lacks_a_view(truth, tmp_path, unlisted):
+    studies = dict.fromkeys(["n3.png", "n4.png", "n5.png"], "1.2") | {"u.png": "1.3"}
+    folder = record(tmp_path / "r", MARKS | {"n5.png": unlisted}, studies=studies)
+    assert run(truth, folder).headline.rocs["exam"][0].positive.tolist() == [True] * 3
+
+
+def test_exams_group_images_even_without_patients(truth, tmp_path):
+    truth.write_text(TRUTH.replace("patient", "exam"))
+    figures = run(truth, record(tmp_path / "r", MARKS)).headline
+    assert (figures.frocs[0].patients, figures.get("exam_auc").size) == (5, 4)
+
+
+def test_truth_drawn_on_a_larger_copy_is_an_error_and_no_miss(truth, tmp_path):
+    truth.write_text(TRUTH.replace("150,150", "150,250"))
+    with pytest.raises(MicrocalcError, match=r"c1\.png has 300 x 200 pixels.*\(150, 250\)"):
+        run(truth, record(tmp_path / "r", MARKS))
+
+
+def test_exported_tables_give_the_records_roc_whatever_their_threshold(truth, tmp_path):
+    folder = record(tmp_path / "r", MARKS)
+    rows = [(n, "analysed", max((m[2] for m in own), default=0)) for n, own in MARKS.items()]
+    cut = tables(tmp_path / "t", {n: [m for m in own if m[2] > 0.8] for n, own in MARKS.items()})
+    write_table(cut / "images.csv", ["image", "status", "score"], rows)
+    figures = run(truth, folder, cut).headline
+    assert figures.get("image_auc", detector="A minus B").estimate == (0, 0, 0)
 
 
 def test_training_patients_stay_out_of_the_headline(truth, tmp_path):
@@ -252,3 +298,10 @@ def test_agrees_with_the_yardstick(shared, tmp_path, seed):
     assert found(run(truth, tmp_path, rates=tuple(expected)).headline, expected) == [
         *expected.values()
     ]
+
+
+def test_too_few_cases_to_vary_give_no_interval(truth, tmp_path):
+    truth.write_text(TRUTH.replace("=c2.png,Bea-2,0.2,cluster,50,50,10,fatty,\n", ""))
+    figures = run(truth, record(tmp_path / "r", MARKS | {"n1.png": []})).headline
+    for measure, value in ("sensitivity", 0.5), ("false_marks", 0), ("image_auc", 1):
+        np.testing.assert_equal(tuple(figures.get(measure).estimate), (value, np.nan, np.nan))

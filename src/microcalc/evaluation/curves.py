@@ -103,10 +103,6 @@ class Roc:
         _, false, true = self.curve(weights)
         return float(np.trapezoid(true, false)) if len(self._owners) else np.nan
 
-    def interval(self, resamples: int = RESAMPLES, seed: int = 0) -> Estimate:
-        """The area with its 95 % interval."""
-        return estimate(lambda w: np.array([self.area(w)]), self.patients, resamples, seed)[0]
-
 
 def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
     """All the images' scores from the best down, and the patient of each."""

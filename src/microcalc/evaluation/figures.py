@@ -11,7 +11,7 @@ import numpy as np
 from microcalc.evaluation.curves import Froc, ImageScores, Roc
 from microcalc.evaluation.judging import Judged, Protocol
 from microcalc.evaluation.marks import Results
-from microcalc.evaluation.resampling import Estimate, Statistic, estimate, widen
+from microcalc.evaluation.resampling import Estimate, Statistic, estimate, unless_flat, widen
 from microcalc.records import Array
 
 DETECTORS = ("A", "B", "A minus B")
@@ -64,7 +64,8 @@ def measure(images: list[Judged], results: Sequence[Results], protocol: Protocol
 
     exams: dict[Hashable, list[Judged]] = defaultdict(list)
     for image in images:
-        exams[image.exam].append(image)
+        if image.exam:
+            exams[image.exam].append(image)
     units = {"image": [[image] for image in images], "exam": list(exams.values())}
     rocs = {name: _rocs(views, len(results)) for name, views in units.items()}
     for name, curves in rocs.items():
@@ -73,7 +74,14 @@ def measure(images: list[Judged], results: Sequence[Results], protocol: Protocol
             Figure(f"{name}_auc", "", None, detector, len(curves[0].positive), area)
             for detector, (area,) in areas.items()
         ]
-    return Figures(images, frocs, rocs, rows)
+    return Figures(images, frocs, rocs, [_checked(row) for row in rows])
+
+
+def _checked(row: Figure) -> Figure:
+    """Two detectors that agree in every draw do have a difference of exactly nothing."""
+    return (
+        row if row.detector == DETECTORS[-1] else row._replace(estimate=unless_flat(row.estimate))
+    )
 
 
 def _groups(images: list[Judged], protocol: Protocol) -> Iterator[tuple[str, list[bool]]]:
@@ -115,8 +123,7 @@ def _rocs(units: list[list[Judged]], detectors: int) -> list[Roc]:
     for views in units:
         calcified = any(view.case.kind in ("cluster", "unlocated") for view in views)
         if all(view.analysed if calcified else view.counted for view in views):
-            marks = [[view.marked[n].marks[:, 2] for view in views] for n in range(detectors)]
-            scores.append([np.concatenate(own).max(initial=-np.inf) for own in marks])
+            scores.append([max(view.marked[n].score for view in views) for n in range(detectors)])
             positive.append(calcified)
             patients.append(views[0].patient)
     return [Roc(own, positive, patients) for own in np.reshape(scores, (-1, detectors)).T]

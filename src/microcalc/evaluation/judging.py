@@ -1,12 +1,14 @@
 """Each image of a truth table with the marks on it, and what they count as."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from microcalc.datasets.tables import column_name
+from microcalc.datasets.truth import partly_reviewed
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation.curves import RATES, ImageScores
 from microcalc.evaluation.marks import Marked, Results
@@ -55,14 +57,15 @@ class Protocol:
 class Judged:
     """One image. `marked` and `matches` have an item for each results folder.
 
-    False marks are `counted` on it if its truth allows that and every detector analysed it.
+    False marks are `counted` on it if its truth allows that and every detector analysed it. Its
+    `exam` is None if the truth table or a results folder lacks another view of that exam.
     """
 
     case: Case
     marked: tuple[Marked, ...]
     matches: tuple[Match, ...]
     patient: Hashable
-    exam: Hashable
+    exam: Hashable | None
     counted: bool
     trained_on: bool
 
@@ -82,25 +85,32 @@ def judge(
     """The images that every results folder lists."""
     seen = frozenset().union(*(folder.seen for folder in results))
     learnt = [_learnt(cases, *both, seen) for both in zip(results, pairs, strict=True)]
+    listed = [case for case in cases if all(case.image in pair for pair in pairs)]
+    absent = {_stated_exam(case) for case in cases if not all(case.image in p for p in pairs)}
+    absent.discard(("", ""))
+    views = Counter(pairs[0][case.image].exam for case in listed)
     judged = []
-    for case in cases:
-        if not all(case.image in pair for pair in pairs):
-            continue
+    for case in listed:
         marked = tuple(pair[case.image] for pair in pairs)
-        patient = _patient(case, marked[0])
-        analysed = all(image.status == "analysed" for image in marked)
+        patient, study = _patient(case, marked[0]), marked[0].exam
+        whole = _stated_exam(case) not in absent and views[study] >= results[0].views.get(study, 0)
+        known = case.kind in _COUNTED_KINDS[protocol.false_marks] and not partly_reviewed(case)
         judged.append(
             Judged(
                 case,
                 marked,
                 tuple(_match(case, image, protocol.rule) for image in marked),
                 patient,
-                exam=(patient, case.extras.get("exam") or marked[0].exam),
-                counted=analysed and case.kind in _COUNTED_KINDS[protocol.false_marks],
+                exam=(patient, case.extras.get("exam") or study) if whole else None,
+                counted=known and all(image.status == "analysed" for image in marked),
                 trained_on=any(_patient(case, m) in s for m, s in zip(marked, learnt, strict=True)),
             )
         )
     return judged
+
+
+def _stated_exam(case: Case) -> tuple[str, str]:
+    return case.patient, case.extras.get("exam", "")
 
 
 def _learnt(
@@ -117,13 +127,19 @@ def _learnt(
 
 def _patient(case: Case, image: Marked) -> Hashable:
     """The widest group known to be one person's."""
-    known = case.patient, image.patient, image.exam, case.image
+    known = case.patient, image.patient, case.extras.get("exam"), image.exam, case.image
     return next((source, key) for source, key in enumerate(known) if key)
 
 
 def _match(case: Case, image: Marked, rule: HitRule) -> Match:
     if image.status != "analysed":  # Its clusters are missed, and it needs no pixel size for that.
         return match((), case.clusters, None, HitRule("circle"))
+    height, width = image.shape or (math.inf, math.inf)
+    if beyond := [true for true in case.clusters if true.x_px > width or true.y_px > height]:
+        raise MicrocalcError(
+            f"{image.name} has {width} x {height} pixels, yet the truth puts a cluster at "
+            f"({beyond[0].x_px:g}, {beyond[0].y_px:g}); give positions in the image as stored"
+        )
     try:
         return match(image.marks, case.clusters, case.spacing_mm or image.spacing, rule)
     except MicrocalcError as error:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
 from microcalc.records import Array
-from microcalc.results import Input, Record
+from microcalc.results import Input, Record, assess_exams
 from microcalc.results.inputs import RECORD_NAME
 
 _STATUSES = ("analysed", "refused", "failed")
@@ -19,7 +19,10 @@ _STATUSES = ("analysed", "refused", "failed")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Marked:
-    """One image of a results folder. `marks` has a row of (x_px, y_px, score) for each mark."""
+    """One image of a results folder. `marks` has a row of (x_px, y_px, score) for each mark.
+
+    `score` is the image's own, which a table may give even if a threshold has left it no mark.
+    """
 
     name: str
     status: str
@@ -29,17 +32,23 @@ class Marked:
     pixel_hash: str
     patient: str
     exam: str
+    score: float
     input: Input | None = None
+    shape: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
 class Results:
-    """A record is `complete`: it holds every proposal. Tables may stop at any threshold."""
+    """A record is `complete`: it holds every proposal. Tables may stop at any threshold.
+
+    `views` counts the ordinary views of each DICOM study in a record.
+    """
 
     folder: Path
     images: list[Marked]
     complete: bool
     seen: frozenset[str] = frozenset()
+    views: dict[str, int] = field(default_factory=dict)
 
 
 def read_results(folder: Path) -> Results:
@@ -64,11 +73,13 @@ def _from_record(folder: Path) -> Results:
         images = [
             Marked(
                 *(entry.image, entry.status, entry.reason, marks[entry.image], entry.spacing),
-                *(entry.pixel_hash, entry.patient, entry.exam, entry.input),
+                *(entry.pixel_hash, entry.patient, entry.exam, _best(marks[entry.image])),
+                *(entry.input, entry.shape),
             )
             for entry in entries
         ]
-        return Results(folder, images, complete=True, seen=record.run.seen)
+        views = {exam.exam: exam.views for exam in assess_exams(entries)}
+        return Results(folder, images, complete=True, seen=record.run.seen, views=views)
 
 
 def _from_tables(folder: Path) -> Results:
@@ -90,10 +101,15 @@ def _from_tables(folder: Path) -> Results:
         Marked(
             *(name, row["status"].casefold(), row["reason"], marks[name], _spacing(row)),
             *(row["pixel_hash"], row["patient"], row["exam"]),
+            row.number("score") if row["score"] else _best(marks[name]),
         )
         for name, row in rows.items()
     ]
     return Results(folder, images, complete=False)
+
+
+def _best(marks: Array) -> float:
+    return float(marks[:, 2].max(initial=-np.inf))
 
 
 def _name(row: Row) -> str:

@@ -52,4 +52,9 @@ def widen(sensitivity: Estimate, patients: int) -> Estimate:
     bound = 0.025 ** (1 / max(patients, 1))
     low = min(low, bound) if value == 1 else low
     high = max(high, 1 - bound) if value == 0 else high
-    return Estimate(value, low, high)
+    return unless_flat(Estimate(value, low, high))
+
+
+def unless_flat(figure: Estimate) -> Estimate:
+    """Draws that agree show too few cases, not certainty, so they give no interval."""
+    return Estimate(figure.value, np.nan, np.nan) if figure.low == figure.high else figure

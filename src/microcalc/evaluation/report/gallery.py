@@ -64,7 +64,7 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
     axes.set_title(f"{name}\n{place}: {verdict}", fontsize=8, parse_math=False)
     axes.axis("off")
     spacing_mm = case.spacing_mm or (marked.spacing.x_mm if marked.spacing else None)
-    invert = bool(marked.input and marked.input.invert)
+    invert = marked.input.invert if marked.input else case.invert
     try:
         image = Input(case.image, None, spacing_mm, invert).read()
     except Refusal:

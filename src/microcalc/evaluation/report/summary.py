@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterator
 
+from microcalc.datasets.truth import partly_reviewed
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.figures import DETECTORS, Figure, Figures
 
@@ -36,7 +37,8 @@ def _method(evaluation: Evaluation) -> str:
     where = {"normals": "normal images", "all": "all images whose clusters are known"}
     return (
         f"Hit rule: {protocol.rule}. False marks are counted on {where[protocol.false_marks]}. "
-        f"Brackets hold 95 % intervals from {protocol.resamples} resamples of patients."
+        f"Brackets hold 95 % intervals from {protocol.resamples} resamples of patients; "
+        "there is none where the cases are too few to vary."
     )
 
 
@@ -54,12 +56,21 @@ def _cautions(evaluation: Evaluation) -> Iterator[str]:
             f"counts as normal, and their {sum(len(image.case.clusters) for image in failed)} "
             "clusters count as missed. See left_out.csv."
         )
-    if partial := sum(image.case.kind == "partial" for image in images):
-        yield f"Only rejected marks are known for {partial} of the images; none counts as normal."
+    if partly := [image.case for image in images if partly_reviewed(image.case)]:
+        yield (
+            f"Only partly reviewed: {len(partly)} of the images. No false mark is counted on them. "
+            f"Their {sum(len(case.clusters) for case in partly)} located clusters count, but any "
+            "that both the detector and the reader passed over do not, which inflates sensitivity."
+        )
+    if apart := sum(image.exam is None for image in images):
+        yield (
+            f"Left out of the ROC per exam: {apart} of the images, as the truth table or the "
+            "results lack another view of their exam."
+        )
     if unknown := sum(not (image.case.patient or image.marked[0].patient) for image in images):
         yield (
-            f"No patient is known for {unknown} of the images. They are taken as different people, "
-            "which narrows the intervals; add a patient column to the truth table."
+            f"No patient is known for {unknown} of the images. Each exam or lone image is taken as "
+            "another person, which narrows the intervals; add a patient column to the truth table."
         )
     if not evaluation.everything.frocs[0].images:
         yield "There is no analysed normal image to count false marks on; try --false-marks all."
@@ -68,7 +79,8 @@ def _cautions(evaluation: Evaluation) -> Iterator[str]:
     if not all(results.complete for results in evaluation.results):
         yield (
             "Marks read from CSV tables give no figure beyond their own false-mark rate, and do "
-            "not say which images their detector was trained on."
+            "not say which images their detector was trained on. In a ROC area, images without a "
+            "mark tie at the bottom unless images.csv gives their score."
         )
     if trained := sum(image.trained_on for image in images):
         learnt = f"{trained} of the {len(images)} images are of patients that a model learnt from"

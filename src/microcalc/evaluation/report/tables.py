@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from microcalc.datasets.tables import write_table
+from microcalc.datasets.truth import partly_reviewed
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.figures import DETECTORS
 from microcalc.records import Array
@@ -51,15 +52,8 @@ def _outcomes(evaluation: Evaluation) -> Rows:
             if image.counted:
                 false = marked.marks[~found.hits & (marked.marks[:, 2] >= threshold)]
                 for x_px, y_px, score in false.tolist():
-                    yield [
-                        *start,
-                        "false_mark",
-                        round(x_px, 2),
-                        round(y_px, 2),
-                        None,
-                        score,
-                        trained_on,
-                    ]
+                    place = round(x_px, 2), round(y_px, 2), None
+                    yield [*start, "false_mark", *place, score, trained_on]
 
 
 def _left_out(evaluation: Evaluation) -> Rows:
@@ -70,8 +64,13 @@ def _left_out(evaluation: Evaluation) -> Rows:
             if marked.status != "analysed":
                 reason = f"{marked.status}: {marked.reason}".removesuffix(": ")
                 yield [marked.name, detector, "false marks and ROC", reason]
+        name = image.marked[0].name
+        if partly_reviewed(image.case):
+            yield [name, None, "false marks", "only partly reviewed"]
+        if image.exam is None:
+            yield [name, None, "ROC per exam", "another view of its exam is missing"]
         if image.trained_on:
-            yield [image.marked[0].name, None, "headline", "a model learnt from this patient"]
+            yield [name, None, "headline", "a model learnt from this patient"]
 
 
 def _frocs(evaluation: Evaluation) -> Rows:
