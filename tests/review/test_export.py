@@ -4,8 +4,10 @@ import pytest
 
 from microcalc.datasets import read_truth
 from microcalc.errors import MicrocalcError
+from microcalc.evaluation import Protocol, evaluate
 from microcalc.readers import read
-from microcalc.records import Circle
+from microcalc.records import Circle, Findings
+from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store, export_truth
 from microcalc.review.decisions import Decision, Review
 
@@ -74,7 +76,36 @@ def test_only_an_earlier_export_is_replaced(scan, results, tmp_path):
         decide(path, verdict)
         export_truth(folder, table)
         assert read_truth(table)[0].kind == kind
-    table.write_text("image,kind\nmine.png,normal\n")
-    with pytest.raises(MicrocalcError, match="not an earlier export"):
-        export_truth(folder, table)
-    assert "mine.png" in table.read_text()
+    exported = table.read_text()
+    for mine in (
+        "image,kind\nmine.png,normal\n",
+        exported + "mine.png,,,normal\n",
+        exported.replace("\n", ",density\n"),
+    ):
+        table.write_text(mine)
+        with pytest.raises(MicrocalcError, match="not an earlier export"):
+            export_truth(folder, table)
+        assert table.read_text() == mine
+
+
+def test_an_export_names_the_very_pixels_that_were_reviewed(scan, tmp_path):
+    source = Input(scan("negative.png", 1), 0.1, invert=True)
+    image = source.read()
+    with Record.create(tmp_path / "r", Run(tmp_path, "model", invert=True)) as record:
+        record.add(Outcome.analysed(source, image, Findings(())))
+    Store().change(image.pixel_hash, Review.completing)
+    export_truth(tmp_path / "r", tmp_path / "t.csv")
+    (case,) = read_truth(tmp_path / "t.csv")
+    assert read(case.image, case.spacing_mm, invert=case.invert).pixel_hash == image.pixel_hash
+
+
+def test_evaluate_counts_no_false_mark_on_the_unreviewed_rest(scan, results, proposal, tmp_path):
+    done, begun = scan("done.png", 1), scan("begun.png", 2)
+    decide(done, "accepted", complete=True)
+    decide(begun, "accepted")
+    marks = [proposal(PLACE.x_px, PLACE.y_px, 0.95), proposal(400, 400, 0.9)]
+    folder = results({done: marks, begun: marks})
+    export_truth(folder, tmp_path / "t.csv")
+    protocol = Protocol(false_marks="all", resamples=0)
+    (froc,) = evaluate(tmp_path / "t.csv", folder, protocol=protocol).headline.frocs
+    assert (froc.images, len(froc.false_scores), len(froc.cluster_scores)) == (1, 1, 2)

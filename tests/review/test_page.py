@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from pydicom import Dataset, uid
 
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table
@@ -153,6 +154,19 @@ def test_an_added_mark_lands_where_it_was_clicked(page, serve, scan, results):
     assert int(page.locator("#magnification").text_content().split()[0]) > 300
 
 
+def test_the_scale_holds_both_ways_for_oblong_pixels(page, serve, tmp_path):
+    dataset = Dataset()
+    dataset.SOPClassUID, dataset.Modality = uid.SecondaryCaptureImageStorage, "MG"
+    dataset.ImagerPixelSpacing = [0.15, 0.1]
+    dataset.set_pixel_data(np.eye(700, 600, dtype=np.uint16), "MONOCHROME2", 16)
+    dataset.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    source = Input(tmp_path / "a.dcm")
+    with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
+        record.add(Outcome.analysed(source, source.read(), Findings(())))
+    visit(page, serve(tmp_path / "r").link)
+    expect(page.locator("#scale")).to_have_text("10 mm across 15 mm down")
+
+
 def test_the_window_reaches_every_grey_level(page, serve, scan, results):
     pixels = np.tile(np.linspace(0, 60_000, 600), (600, 1))
     pixels[200:400, 100:300], pixels[200:400, 300:500] = 30_000, 30_020  # One level in 8 bits.
@@ -222,6 +236,7 @@ def test_a_decision_that_is_not_on_disk_is_not_shown(
 ):
     server = serve(results({scan("a.png", 1): [proposal(150, 200, 0.9)], scan("b.png", 2): []}))
     visit(page, server.link)
+    expect(page.get_by_text(f"Saving to {decisions}")).to_be_visible()
     with closing(sqlite3.connect(decisions)) as db:
         db.execute("BEGIN EXCLUSIVE")
         page.keyboard.press("r")

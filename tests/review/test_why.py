@@ -6,6 +6,7 @@ import pytest
 
 from microcalc.detection import detect
 from microcalc.models import load_model
+from microcalc.records import Circle
 from microcalc.results import Run
 from microcalc.review.why import why
 from microcalc.simulation import phantom
@@ -43,3 +44,11 @@ def test_no_other_model_stands_in_for_it(planted, tmp_path, source, cause):
     assert list(explained.pictures) == ["original"]
     assert cause in explained.note
     assert sure_spots_are_bright_and_central(explained)
+
+
+def test_a_place_outside_the_breast_shows_itself_and_says_so(planted, tmp_path):
+    image, _, findings = planted
+    corner = Circle(image.pixels.shape[1] - 0.5, image.pixels.shape[0] - 0.5, 25)
+    explained = why(image, corner, Run(tmp_path, "m", load_model().digest, "default"), findings)
+    assert list(explained.pictures) == ["original"]
+    assert "outside the breast" in explained.note

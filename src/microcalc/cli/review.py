@@ -48,7 +48,8 @@ def review(
 
     def announce(link: str, single_use_link: str) -> None:
         typer.echo(link)
-        typer.echo(f"Decisions are kept in {store.path}. Ctrl-C stops the page.", err=True)
+        typer.echo(f"Decisions are kept in {store.path}, apart from the results.", err=True)
+        typer.echo("Ctrl-C stops the page.", err=True)
         if browser and _at_a_desktop():
             Thread(target=webbrowser.open, args=[single_use_link], daemon=True).start()
 

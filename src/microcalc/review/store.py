@@ -17,6 +17,7 @@ from microcalc.review.decisions import Review
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"mcRV")
+_PATIENCE_S = 25  # With another writer. The page gives up after 30 s.
 _JSON = TypeAdapter(Review)
 _SCHEMA = (
     """CREATE TABLE steps (
@@ -83,7 +84,7 @@ class Store:
         try:
             if create:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(uri, uri=True)) as db, db:
+            with closing(sqlite3.connect(uri, timeout=_PATIENCE_S, uri=True)) as db, db:
                 db.execute("PRAGMA synchronous = EXTRA")
                 db.execute("BEGIN IMMEDIATE")
                 yield db

@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from microcalc.detection import Trace, explain, trace
+from microcalc.detection import Trace, breast_mask, explain, trace
 from microcalc.errors import MicrocalcError
 from microcalc.models import load_model
 from microcalc.records import Array, Circle, Findings, Mammogram
@@ -30,9 +30,13 @@ class Why:
 def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
     width_mm = min(max(2.2 * place.radius_px * image.spacing.x_mm, _NARROWEST_MM), _WIDEST_MM)
     try:
-        stages = explain(_trace(image, run), place.x_px, place.y_px, width_mm)
+        traced = _trace(image, run)
     except MicrocalcError as error:
         return _recorded(image, place, width_mm, findings, f"Only the recorded spots: {error}.")
+    if not _searched(image, place, findings):  # `explain` would show the nearest tissue instead.
+        note = "The detector does not search here: it takes this place to be outside the breast."
+        return _recorded(image, place, width_mm, findings, note)
+    stages = explain(traced, place.x_px, place.y_px, width_mm)
     # Squaring sets the brightest classes apart: candidates come from them.
     classes = cv2.applyColorMap(_stretched(stages.segmentation**2.0), cv2.COLORMAP_BONE)
     pictures = {
@@ -52,6 +56,12 @@ def _trace(image: Mammogram, run: Run) -> Trace:
     if model.digest != run.model_digest:
         raise MicrocalcError(f"the model {run.model_source} has changed since the run")
     return trace(image, model)
+
+
+def _searched(image: Mammogram, place: Circle, findings: Findings) -> bool:
+    if any((each.x_px, each.y_px) == (place.x_px, place.y_px) for each in findings.proposals):
+        return True
+    return bool(breast_mask(image)[int(place.y_px), int(place.x_px)])
 
 
 def _recorded(

@@ -96,6 +96,7 @@ enqueue(async () => {
   document.title = `${run.folder} · microcalc review`;
   $("#run").textContent = $("#run").title = `${run.folder} · model ${run.model}`;
   $("#store").textContent = run.store;
+  $("#kept").textContent = $("#kept").title = `Saving to ${run.store}`;
   $("#threshold").value = run.min_score;
   $("#threshold").oninput = () => {
     panel.threshold(run);

@@ -69,7 +69,9 @@ export function draw({ marks, selected, spacing, placement: { x, y, zoom } }) {
   for (const spot of marks.flatMap(spotsOf)) pen.fill(circle(spot, clearance(spot)));
 
   const length_mm = [100, 50, 20, 10, 5, 2, 1, 0.5, 0.2].find((mm) => mm * perMm <= 160) ?? 0.1;
-  $("#scale").textContent = `${length_mm} mm`;
+  // Pixels are drawn square, whatever their true shape.
+  const down_mm = +((length_mm * spacing.y_mm) / spacing.x_mm).toPrecision(2);
+  $("#scale").textContent = down_mm === length_mm ? `${length_mm} mm` : `${length_mm} mm across\n${down_mm} mm down`;
   $("#scale").style.width = `${length_mm * perMm}px`;
   $("#magnification").textContent = `${Math.round(100 * zoom * devicePixelRatio)} %`;
 }
