@@ -93,6 +93,7 @@ def test_inbreast_groups_single_calcifications(tmp_path):
     imported = import_truth("inbreast", tmp_path)
     first, second, third = imported.cases
     assert [case.kind for case in imported.cases] == ["cluster", "other", "normal"]
+    assert [case.extras.get("reviewed") for case in imported.cases] == [None, "partly", None]
     assert first.clusters == (Circle(150, 400, 50), Circle(200, 650, 100))
     assert first.patient == second.patient != third.patient
     assert "6c613a" not in first.patient
@@ -116,6 +117,8 @@ def test_cbis_finds_files_by_series_and_tells_masks_from_crops(tmp_path):
     for series, images in files.items():
         for number, pixels in enumerate(images):
             write_dicom(tmp_path / f"renamed-{series[::-1]}/1-{number}.dcm", pixels, series)
+    shutil.rmtree(tmp_path / "renamed-4.1")
+    write_dicom(tmp_path / "1.4/1-1.dcm", breast(), "7.7")
     rows = [
         ("P_1", "PLEOMORPHIC", "CLUSTERED", "1.1", "2.1", "2.1"),
         ("P_1", "AMORPHOUS", "N/A", "1.2", "2.2", "2.3"),

@@ -44,12 +44,13 @@ def read(source: Path) -> Iterator[Case | Note]:
 
 
 def _index(folder: Path) -> Series:
-    """Downloads rename every folder and file, so only the headers tell which is which."""
+    """By header, as downloads rename folders, and by folder, as anonymisers replace UIDs."""
     series: Series = defaultdict(dict)
     for path in find_files(folder, r".*\.dcm"):
         with suppress(*_UNREADABLE):  # The row that needs this file will report it missing.
             header = pydicom.dcmread(path, stop_before_pixels=True)
-            series[header.SeriesInstanceUID][path] = header.Rows, header.Columns
+            for uid in header.get("SeriesInstanceUID", path.parent.name), path.parent.name:
+                series[uid][path] = header.Rows, header.Columns
     return series
 
 

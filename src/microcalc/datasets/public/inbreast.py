@@ -10,6 +10,7 @@ import numpy as np
 
 from microcalc.datasets.public.common import Note, enclosing_circle, find_files, opaque_key
 from microcalc.datasets.tables import Row, read_table
+from microcalc.datasets.truth import REVIEWED
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Case, Circle
 
@@ -60,16 +61,19 @@ def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
     except (ExpatError, ValueError, LookupError, TypeError, AttributeError) as error:
         yield Note(f"{path.name} is not an OsiriX list of regions ({error}); left out", lost=True)
         return
-    drawn, spots = [], []
+    drawn, spots, unusable = [], [], []
     for number, (name, points) in enumerate(regions, 1):
         if not len(points):
-            yield Note(f"{path.name}: region {number} has no points; left out", lost=True)
+            unusable.append(f"region {number} has no points")
         elif "cluster" in name or (name == "calcifications" and len(points) > 2):
             drawn.append(enclosing_circle(points))
         elif "calc" in name:
             spots.append(points.mean(0))
         elif not any(part in name for part in _OTHER_FINDINGS):
-            yield Note(f"{path.name}: region {number} is named {name!r}; left out", lost=True)
+            unusable.append(f"region {number} is named {name!r}")
+    if unusable:  # Any of them may be a cluster.
+        yield from (Note(f"{path.name}: {cause}; left out", lost=True) for cause in unusable)
+        case = replace(case, extras={**case.extras, REVIEWED: "partly"})
     clusters = (*drawn, *_groups(np.reshape(spots, (-1, 2)), drawn))
     kind = "cluster" if clusters else "other" if regions else case.kind
     yield replace(case, kind=kind, clusters=clusters)
