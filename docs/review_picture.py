@@ -46,7 +46,7 @@ def photograph(link: str, picture: Path) -> None:
         press("add")  # Accept, and darken twice.
         page.wait_for_selector("#why[aria-busy=false]", timeout=120_000)
         page.wait_for_timeout(1500)
-        page.screenshot(path=picture)
+        page.screenshot(path=picture, style="#kept { display: none }")  # It names a scratch file.
     # A palette halves the file. The octree keeps the small coloured parts; the greys are added.
     shot = Image.open(picture).convert("RGB")
     colours = shot.quantize(156, Image.Quantize.FASTOCTREE).getpalette()[: 3 * 156]

@@ -79,7 +79,9 @@ def serve():
         server = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
         servers.append(server)
         link = server.stdout.readline().strip()
-        return SimpleNamespace(link=link, kill=lambda: (server.kill(), server.wait()))
+        return SimpleNamespace(
+            link=link, pid=server.pid, kill=lambda: (server.kill(), server.wait())
+        )
 
     yield start
     for server in servers:

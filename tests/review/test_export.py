@@ -109,3 +109,14 @@ def test_evaluate_counts_no_false_mark_on_the_unreviewed_rest(scan, results, pro
     protocol = Protocol(false_marks="all", resamples=0)
     (froc,) = evaluate(tmp_path / "t.csv", folder, protocol=protocol).headline.frocs
     assert (froc.images, len(froc.false_scores), len(froc.cluster_scores)) == (1, 1, 2)
+
+
+def test_a_review_can_be_handed_on_with_its_file(scan, results, command, tmp_path):
+    path = scan("a.png", 1)
+    folder = results({path: []})
+    Store(folder / "decisions.sqlite").change(read(path, 0.1).pixel_hash, Review.completing)
+    sent = folder.rename(tmp_path / "sent")
+    words = "review", sent, "--export", tmp_path / "t.csv"
+    assert "do not travel with a results folder" in command(*words).stderr
+    assert command(*words, "--decisions", sent / "decisions.sqlite").returncode == 0
+    assert read_truth(tmp_path / "t.csv")[0].kind == "normal"

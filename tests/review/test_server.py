@@ -31,10 +31,10 @@ def key_of(client, link):
 
 
 def test_it_answers_only_its_own_link_and_page(serve, folder, client):
-    link = serve(folder).link
-    url = urlsplit(link)
-    (server,) = (child for child in psutil.Process().children() if "review" in child.cmdline())
-    listening = [each.laddr for each in server.net_connections() if each.status == "LISTEN"]
+    server = serve(folder)
+    link, url = server.link, urlsplit(server.link)
+    connections = psutil.Process(server.pid).net_connections()
+    listening = [each.laddr for each in connections if each.status == "LISTEN"]
     assert listening == [("127.0.0.1", url.port)]
 
     root = f"http://{url.netloc}"
