@@ -19,7 +19,7 @@ def test_a_folder_is_tabulated(command, tmp_path):
     assert run.stderr.startswith("1 ready, 2 refused.")
     assert [" ".join(line.split()) for line in run.stdout.splitlines()] == [
         "image status vendor kind view size spacing_mm reason",
-        r"'=ct\x1b.dcm' refused =1+1 digital L CC 101 x 120 a CT image, not a mammogram",
+        r"'=ct\x1b.dcm' refused =1+1 other L CC 101 x 120 a CT image, not a mammogram",
         "raw ready Acme digital, raw L CC 101 x 120 0.15 x 0.1",
         "scan.png refused unknown 101 x 120 "
         "the file has no pixel size; pass --spacing-mm (in Python, spacing_mm)",

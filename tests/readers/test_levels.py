@@ -52,6 +52,24 @@ def test_padding_becomes_air(dtype, padding, limit, more, syntax, tmp_path):
     np.testing.assert_array_equal(pixels - pixels.min(), clean)
 
 
+def test_a_saturated_spot_is_not_taken_for_padding():
+    made = dataset(4095 - tissue(), PhotometricInterpretation="MONOCHROME1")
+    made.add_new("PixelPaddingValue", "US", 0)
+    np.testing.assert_array_equal(read(made).pixels, tissue())
+
+
+def test_a_padding_limit_means_nothing_without_a_value():
+    made = dataset()
+    made.add_new("PixelPaddingRangeLimit", "US", int(tissue()[0, 50]))
+    np.testing.assert_array_equal(read(made).pixels, tissue())
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_polarity_in_lower_case():
+    made = dataset(4095 - tissue(), PhotometricInterpretation="monochrome1")
+    np.testing.assert_array_equal(read(made).pixels, tissue())
+
+
 def exposure():
     return np.rint(16000 * np.exp(-4 * (tissue() / 4095))).astype(np.uint16)
 

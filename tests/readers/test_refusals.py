@@ -15,6 +15,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from pydicom import uid
 from readers import files
 from readers.files import FORMS, PATIENT, dataset, dicom, tissue
@@ -78,6 +79,14 @@ def test_the_first_cause_is_given_and_the_exam_kept(attributes, cause, tmp_path)
 )
 def test_vendors_files(name, cause, shared):
     assert cause in reason(shared / "data/dicom" / name)
+
+
+def test_pictures_that_would_be_read_in_part(tmp_path):
+    first, second = Image.fromarray(tissue(8)), Image.fromarray(tissue(8)[::-1])
+    first.save(tmp_path / "frames.png", save_all=True, append_images=[second])
+    first.convert("CMYK").save(tmp_path / "print.jpg")
+    assert "multi-frame" in reason(tmp_path / "frames.png")
+    assert "CMYK" in reason(tmp_path / "print.jpg")
 
 
 def test_what_is_no_image(tmp_path):

@@ -21,6 +21,7 @@ class _Frame:
     process: int
     bits: int
     shape: tuple[int, int]
+    channels: int
     scan_start: int
 
 
@@ -28,6 +29,10 @@ class Image(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._frame = file, _read_frame(file)
         self.shape = self._frame.shape
+
+    def check_content(self) -> None:
+        if self._frame.channels == 4:
+            raise Refusal("a CMYK JPEG cannot be read; save it as grey")
 
     def is_whole(self) -> bool:
         return ends_with(self._file, _END, after=self._frame.scan_start)
@@ -65,9 +70,9 @@ def _read_frame(file: BinaryIO) -> _Frame:
         if escape != 0xFF or marker == 0xFF:  # Fill bytes may stand between segments.
             file.seek(-3, SEEK_CUR)
         elif marker == _START_OF_SCAN:
-            process, bits, rows, columns = frames[0]
-            return _Frame(process, bits, (rows, columns), file.tell())
+            process, bits, rows, columns, channels = frames[0]
+            return _Frame(process, bits, (rows, columns), channels, file.tell())
         else:
             segment = read_exactly(file, max(length - 2, 0))
             if marker in _START_OF_FRAME:
-                frames.append((marker, *struct.unpack_from(">BHH", segment)))
+                frames.append((marker, *struct.unpack_from(">BHHB", segment)))

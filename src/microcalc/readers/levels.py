@@ -66,8 +66,13 @@ def _darken_padding(levels: Array, low: float, high: float) -> None:
         return
     darkest, brightest = float(proper.min()), float(proper.max())
     # Most padding is as dark as air already, and then the image needs no pass at all.
-    if not darkest - (brightest - darkest) / 4 <= low <= high < darkest:
-        levels[(levels >= low) & (levels <= high)] = darkest
+    if darkest - (brightest - darkest) / 4 <= low <= high < darkest:
+        return
+    padded = (levels >= low) & (levels <= high)
+    # Padding surrounds an image. A few bright pixels within it may be saturated calcifications.
+    at_edge = padded[[0, -1]].any() or padded[:, [0, -1]].any()
+    if at_edge or low <= darkest or proper.size < 0.99 * sample.size:
+        levels[padded] = darkest
 
 
 def _attenuation(levels: Array, unexposed: float) -> Array:

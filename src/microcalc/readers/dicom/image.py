@@ -89,7 +89,7 @@ def _encoding(header: Dataset, bits: int) -> Encoding:
         slope, intercept = (1 if last >= first else -1), 0
     # Files say this in either of two ways, and mostly in both, which still means once.
     shown_inverted = (
-        header.PhotometricInterpretation == "MONOCHROME1"
+        text(header, "PhotometricInterpretation").upper() == "MONOCHROME1"
         or text(header, "PresentationLUTShape") == "INVERSE"
     )
     inverted, unexposed = shown_inverted != (slope < 0), None
@@ -104,6 +104,8 @@ def _encoding(header: Dataset, bits: int) -> Encoding:
 
 def _padding(header: Dataset) -> tuple[float, float] | None:
     ends = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    if ends[0] is None:
+        return None
     # Writers mix up US and SS here, so the sign is taken from the pixels.
     stored = np.int16 if header.get("PixelRepresentation") else np.uint16
     ends = np.array([end for end in ends if isinstance(end, int)], int).astype(stored).tolist()
