@@ -171,3 +171,19 @@ def test_a_later_release_exports_but_does_not_mix(archive, out, monkeypatch):
         detect_all(archive("b.png"), out, spacing_mm=0.2)
     with Record.open(out) as record:
         assert (record.count(), record.run.min_score) == (1, 0.5)
+
+
+def test_patients_are_matched_by_a_secret_that_is_not_in_the_record(tmp_path, dicom, out, tables):
+    first, second = dicom(tmp_path / "a.dcm"), dicom(tmp_path / "b.dcm", crop=1)
+    detect_all(first, out)
+    before, secret = tables(out), out / ".secret"
+    assert secret.stat().st_mode & 0o077 == 0
+    assert secret.read_bytes() not in (out / "results.sqlite").read_bytes()
+    kept = secret.rename(tmp_path / "kept")
+    assert detect_all(first, out).reused == 1
+    secret.write_bytes(bytes(32))
+    with pytest.raises(MicrocalcError, match="restore it"):
+        detect_all(second, out)
+    assert tables(out) == before
+    kept.replace(secret)
+    assert sum(detect_all(second, out, workers=1).exams.values()) == 1

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 
 SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE run (settings TEXT NOT NULL, salt BLOB NOT NULL);
+CREATE TABLE run (settings TEXT NOT NULL, secret_hash BLOB);
 CREATE TABLE images (
     id INTEGER PRIMARY KEY,
     image TEXT NOT NULL,         -- the path from the run's root
@@ -28,7 +28,7 @@ CREATE TABLE images (
     kind TEXT, raw INTEGER, side TEXT, view TEXT, vendor TEXT, spacing_source TEXT,
     height_px INTEGER, width_px INTEGER, spacing_y_mm REAL, spacing_x_mm REAL,
     pixel_hash TEXT,
-    patient BLOB, exam BLOB,     -- salted digests
+    patient BLOB, exam BLOB,     -- digests under the folder's secret
     score REAL,
     stamp TEXT NOT NULL          -- the file's size and times; empty if it is to be tried again
 );

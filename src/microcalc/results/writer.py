@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,6 +17,7 @@ from microcalc.results import schema
 from microcalc.results.entries import PENDING, Outcome, Run
 from microcalc.results.inputs import EXPORTED_FOLDERS, EXPORTED_TABLES, RECORD_NAME, Input, name_of
 from microcalc.results.record import Record, explained
+from microcalc.results.secret import load_secret, needs_secret
 
 Files = Mapping[str, tuple[str, Sequence[str]]]
 """For `overlays` or `dicom`: a note of what an image's files show, and their names."""
@@ -24,6 +26,8 @@ Files = Mapping[str, tuple[str, Sequence[str]]]
 @contextmanager
 def writing(folder: Path, run: Run) -> Iterator["Writer"]:
     path = folder.resolve() / RECORD_NAME
+    if folder.is_file():
+        raise MicrocalcError(f"{folder} is a file; give a folder for the results")
     taken = [name for name in EXPORTED_FOLDERS + EXPORTED_TABLES if (folder / name).exists()]
     if taken and not path.exists():
         raise MicrocalcError(f"{folder} holds {taken[0]} but no {RECORD_NAME}; use another folder")
@@ -38,7 +42,7 @@ def writing(folder: Path, run: Run) -> Iterator["Writer"]:
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             with db:
                 db.executescript(f"BEGIN; {schema.SCHEMA}")
-                db.execute("INSERT INTO run VALUES (?, randomblob(16))", [schema.pack_run(run)])
+                db.execute("INSERT INTO run VALUES (?, NULL)", [schema.pack_run(run)])
         writer = Writer(path.parent, db)
         writer.check(run)
         # With a write-ahead log a transaction is cheap, and readers do not block it.
@@ -60,7 +64,7 @@ class Writer(Record):
 
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         super().__init__(folder, connection)
-        (self._salt,) = connection.execute("SELECT salt FROM run").fetchone()
+        self._secret = cache(partial(load_secret, folder, connection))
 
     def check(self, run: Run) -> None:
         """Refuse a run under which an image that is already analysed would come out otherwise."""
@@ -133,6 +137,8 @@ class Writer(Record):
                     db.execute("UPDATE images SET patient = ? WHERE image = ?", [digest, name])
             if left and self.run.version != __version__:
                 raise self.conflict(f"microcalc was {self.run.version} and is now {__version__}")
+            if left and needs_secret(db):
+                self._secret()  # If it is lost, the run is refused before anything has changed.
         return left
 
     def add(
@@ -213,7 +219,7 @@ class Writer(Record):
         if not identifier:
             return None
         text = f"{kind} {identifier}".encode(errors="backslashreplace")
-        return hashlib.blake2b(text, digest_size=16, key=self._salt).digest()
+        return hashlib.blake2b(text, digest_size=16, key=self._secret()).digest()
 
 
 def stamp_of(path: Path | str) -> str:
