@@ -66,6 +66,8 @@ def test_bad_files_get_a_reason_and_the_rest_are_whole(tmp_path, archive, comman
         {"workers": 0},
         {"timeout_s": 0},
         {"model": "nonesuch"},
+        {"scheduler": "tpc://127.0.0.1:1"},
+        {"scheduler": "127.0.0.1:"},
         {"workers": 2, "scheduler": "tcp://127.0.0.1:1"},
     ],
 )
@@ -78,6 +80,12 @@ def test_a_wrong_call_makes_no_folder(tmp_path, archive, options):
 def test_a_wrong_call_exits_with_2(tmp_path, command):
     done = command("detect", tmp_path, "--out", tmp_path / "out")
     assert (done.returncode, "found no images" in done.stderr) == (2, True)
+
+
+def test_the_results_folder_cannot_be_a_file(archive):
+    folder = archive("a.png")
+    with pytest.raises(MicrocalcError, match="is a file"):
+        detect_all(folder, folder / "a.png")
 
 
 def test_one_image_starts_no_process(tmp_path, archive):

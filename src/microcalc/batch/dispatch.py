@@ -41,12 +41,23 @@ def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | 
             crew.dismiss()
 
 
-def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) -> Results:
-    """Dask moves a dead worker's tasks to another. Decoders run in a crew, as they do here."""
+def check_scheduler(address: str) -> None:
+    """Dask itself would wait for a minute before rejecting a mistyped address."""
     try:
-        from distributed import Client, KilledWorker
+        from distributed.comm.addressing import get_address_host_port
+
+        if not address.startswith("inproc://"):  # A cluster within this process has no port.
+            get_address_host_port(address)
     except ImportError:
         raise MicrocalcError("--scheduler needs Dask: pip install 'microcalc[dask]'") from None
+    except ValueError:
+        raise MicrocalcError(f"--scheduler must be like tcp://HOST:PORT, not {address}") from None
+
+
+def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) -> Results:
+    """Dask moves a dead worker's tasks to another. Decoders run in a crew, as they do here."""
+    from distributed import Client, KilledWorker
+
     with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
         workers = sum(client.nthreads().values())
         if not workers:

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from microcalc.batch.dispatch import in_this_process, on_a_cluster, on_this_machine
+from microcalc.batch.dispatch import check_scheduler, in_this_process, on_a_cluster, on_this_machine
 from microcalc.batch.jobs import Job, Plan, describe
 from microcalc.batch.summary import Summary, summarise
 from microcalc.errors import MicrocalcError
@@ -118,6 +118,8 @@ def _check(
         raise MicrocalcError(f"--workers must be at least 1, not {workers}")
     if workers and scheduler:
         raise MicrocalcError("--workers is for this machine; leave it out with --scheduler")
+    if scheduler:
+        check_scheduler(scheduler)
 
 
 def _outdated(
