@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import secrets
 import socket
 import subprocess
 from pathlib import Path
@@ -86,26 +87,30 @@ def results(request):
 
 @pytest.fixture
 def orthanc(program, tmp_path):
-    """An empty archive that answers this machine only."""
+    """An empty archive. Having no bind address, it refuses other hosts and other callers."""
+    login = "test", secrets.token_hex()
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     settings = {
         "HttpPort": port,
         "RemoteAccessAllowed": False,
+        "AuthenticationEnabled": True,
+        "RegisteredUsers": dict([login]),
         "DicomServerEnabled": False,
         "StorageDirectory": str(tmp_path),
         "IndexDirectory": str(tmp_path),
         "SyncStorageArea": False,
     }
     (tmp_path / "orthanc.json").write_text(json.dumps(settings))
-    words = [program("Orthanc"), tmp_path / "orthanc.json"]
+    words, address = [program("Orthanc"), tmp_path / "orthanc.json"], f"http://127.0.0.1:{port}"
     with (
         subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client,
+        httpx.Client(base_url=address, auth=login, trust_env=False, timeout=60) as client,
     ):
         try:
             assert any("Orthanc has started" in line for line in server.stderr)
+            assert client.get("/system", auth=None).status_code == 401
             yield client
         finally:
             server.kill()
