@@ -67,6 +67,11 @@ class Mammogram:
     def spacing(self) -> Spacing:
         return as_spacing(self.spacing_mm)
 
+    def shape_at(self, spacing_mm: float) -> tuple[int, int]:
+        """The rows and columns that the image would have with square pixels of this size."""
+        (height, width), (y_mm, x_mm) = self.pixels.shape, self.spacing
+        return round(height * y_mm / spacing_mm), round(width * x_mm / spacing_mm)
+
     @cached_property
     def pixel_hash(self) -> str:
         """Names the pixels, whatever file they came from."""

@@ -54,9 +54,9 @@ def spot_features(xy: Array, tissue: Tissue, settings: Classification) -> Array:
     if settings.features == "window":
         return _window_features(xy, tissue)
     surroundings = tissue.surroundings_at(xy)
-    features = np.empty((len(xy), PATCH_VALUES + surroundings.shape[1]), np.float32)
+    features = np.empty((len(xy), PATCH_VALUES + surroundings.shape[1] + 1), np.float32)
     write_patches(tissue.pixels, xy, tissue.noise_at(xy), features)
-    features[:, PATCH_VALUES:] = 2 * surroundings
+    features[:, PATCH_VALUES:-1], features[:, -1] = 2 * surroundings, tissue.has_detail
     return features
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from microcalc.ammlp import Perceptron
 from microcalc.compiled import kernel
+from microcalc.detection.breast import CELL_MM
 from microcalc.detection.group import REACH_MM, Proposals, rows_between
 from microcalc.detection.prepare import WORKING_MM, Tissue
-from microcalc.detection.refine import has_detail
 from microcalc.records import Array
 
 _LEADERS = 8
@@ -29,8 +29,11 @@ def context_features(proposals: Proposals, tissue: Tissue) -> Array:
     """One row a proposal. Only distances enter it, so it is the same in a mirrored image."""
     spots, centres = proposals.spots, proposals.centres
     pattern = _patterns(centres, spots.xy, spots.odds, spots.probabilities, spots.heights)
-    detail = np.full((len(centres), 1), has_detail(tissue), np.float32)
-    return np.hstack([pattern, 2 * tissue.surroundings_at(centres), detail])
+    # Among lone specks all over a film, a few fall together by chance. A crop says little of that.
+    area_cm2 = np.count_nonzero(tissue.cells) * CELL_MM**2 / 100
+    speckle = math.log((proposals.speckle + 3) / (area_cm2 + 10)) + 1
+    whole = np.full((len(centres), 2), (speckle, tissue.has_detail), np.float32)
+    return np.hstack([pattern, 2 * tissue.surroundings_at(centres), whole])
 
 
 @kernel
@@ -60,7 +63,8 @@ def _patterns(
                 moments[scale, 4] += share * (dx * dx - dy * dy)
                 moments[scale, 5] += share * 2 * dx * dy
             if square < REACH_MM**2:
-                merit, rank = min(odds[j, 0], 3 + 0.2 * odds[j, 0]) - square / 12, count
+                log_odds = max(odds[j, 0], odds[j, 1] - 1)
+                merit, rank = min(log_odds, 3 + 0.2 * log_odds) - square / 12, count
                 while rank > 0 and merits[rank - 1] < merit:
                     leaders[rank], merits[rank] = leaders[rank - 1], merits[rank - 1]
                     rank -= 1

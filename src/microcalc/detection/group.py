@@ -15,6 +15,8 @@ REACH_MM = 7.0
 """A proposal answers for the spots this near its centre."""
 
 _LEAST_PROBABILITY = 0.01
+# Part of a true cluster can look like a mimic, so mimics count too, and the next stage decides.
+_WEIGHTS = np.float32([1, 0.3])
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Proposals:
     spots: Spots
     """The spots that are not plainly tissue, one to a peak."""
     centres: Array
+    speckle: float
+    """The summed probability of the spots that stand alone."""
     evidence: Array
     """Higher is more like a cluster, on a scale that the calibration gives meaning."""
 
@@ -29,13 +33,14 @@ class Proposals:
 def group(spots: Spots, settings: Grouping) -> Proposals:
     calcification, mimic = spots.probabilities.T
     spots = spots[_distinct(spots.xy, calcification + mimic)]
-    weights = np.ascontiguousarray(spots.probabilities[:, 0])
+    weights = spots.probabilities @ _WEIGHTS
     sigma_px = settings.sigma_mm / WORKING_MM
     density, centres = _densities(spots.xy, weights, sigma_px)
     order = np.argsort(-density * (weights > 0.05), kind="stable")
     order = order[: np.count_nonzero((density >= settings.min_density) & (weights > 0.05))]
     best = _far_apart(centres, order, REACH_MM / WORKING_MM)
-    return Proposals(spots, centres[best], np.log(density[best]))
+    speckle = float(weights @ np.exp(2 * (weights - density)))
+    return Proposals(spots, centres[best], speckle, np.log(density[best]))
 
 
 @kernel

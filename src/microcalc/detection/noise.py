@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from microcalc.compiled import kernel
-from microcalc.detection.breast import NO_TISSUE, quantile
+from microcalc.detection.breast import DISC, NO_TISSUE, quantile
 from microcalc.errors import Refusal
 from microcalc.records import Array
 
@@ -26,10 +26,12 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     # The median keeps a calcification, or the edge of a clip, from counting as noise.
     roughness = cv2.medianBlur(roughness, 3)
     tissue = cells * (roughness[..., 0] > 0)
-    measured = roughness[..., 1][tissue > 0]
-    if 10 * len(measured) <= np.count_nonzero(cells):
+    # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
+    if 20 * np.count_nonzero(cv2.erode(tissue, DISC)) <= np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
-    typical = quantile(measured, 0.5)
+    typical, texture = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))
+    if texture <= 1.05 * typical:
+        raise Refusal(NO_TISSUE)
 
     weight = tissue.astype(np.float32)
     weighted = cv2.merge([band * weight for band in cv2.split(roughness)] + [weight])

@@ -11,6 +11,7 @@ from microcalc.records import Array, Mammogram
 
 WORKING_MM = 0.2
 
+_COARSEST_WITH_DETAIL_MM = 0.14
 # The breast's grey levels take half of 16 bits, which leaves room for spots above them.
 _WORKING_RANGE = 2**15
 _FOOTROOM = 2**12
@@ -22,15 +23,22 @@ class Tissue:
 
     image: Mammogram
     pixels: Array
-    corner_px: tuple[int, int]
-    """The (x, y) of the stored pixel at which the box starts."""
+    corner_px: tuple[float, float]
+    """How far the box lies from the left and the top of the image, in stored pixels."""
     step_px: tuple[float, float]
     """The width and height of a working pixel in stored pixels."""
     gain: float
     """Working grey levels to one stored grey level."""
+    air: float
+    """The working grey level at or below which a pixel is not tissue."""
     cells: Array
     noise: Array
     surroundings: Array
+
+    @property
+    def has_detail(self) -> bool:
+        """Whether the stored pixels resolve clearly more than the working ones."""
+        return max(self.image.spacing) <= _COARSEST_WITH_DETAIL_MM
 
     @property
     def typical_noise(self) -> float:
@@ -61,17 +69,17 @@ class Tissue:
 
 def prepare(image: Mammogram) -> Tissue:
     breast = find_breast(image)
-    box = image.pixels[breast.rows, breast.columns]
-    height, width = (
-        round(n * mm / WORKING_MM) for n, mm in zip(box.shape, image.spacing, strict=True)
-    )
-    corner_px = breast.columns.start, breast.rows.start
-    step_px = box.shape[1] / width, box.shape[0] / height
-    if box.shape == (height, width) and box.dtype.kind == "u":
-        gain, pixels = 1.0, box.astype(np.uint16)
+    # The working grid spans the whole image, so it stays put if the mask changes a little.
+    stored, shape = image.pixels, image.shape_at(WORKING_MM)
+    rows, columns = breast.box(*shape)
+    step_px = stored.shape[1] / shape[1], stored.shape[0] / shape[0]
+    corner_px = columns.start * step_px[0], rows.start * step_px[1]
+    if stored.shape == shape and stored.dtype.kind == "u":
+        gain, offset, pixels = 1.0, 0.0, stored[rows, columns].astype(np.uint16)
     else:
         gain = _WORKING_RANGE / (breast.brightest - breast.darkest)
-        offset, pixels = _FOOTROOM - gain * breast.darkest, np.empty((height, width), np.uint16)
-        resample(image.pixels, *map(float, corner_px), *step_px, gain, offset, pixels)
-    noise, surroundings = local_noise(pixels, breast.cells)
-    return Tissue(image, pixels, corner_px, step_px, gain, breast.cells, noise, surroundings)
+        offset = _FOOTROOM - gain * breast.darkest
+        pixels = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.uint16)
+        resample(stored, *corner_px, *step_px, gain, offset, pixels)
+    air, cells = gain * breast.air + offset, breast.cells
+    return Tissue(image, pixels, corner_px, step_px, gain, air, cells, *local_noise(pixels, cells))

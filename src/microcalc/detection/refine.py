@@ -15,7 +15,6 @@ from microcalc.records import Array
 
 DETAIL_MM = 0.1
 
-_COARSEST_WITH_DETAIL_MM = 0.14
 _LEAST_ODDS = -6
 _SLACK_PX = 1
 _SIDE_PX = 2 * (REACH_PX + _SLACK_PX) + 1
@@ -23,12 +22,8 @@ _SIDE_PX = 2 * (REACH_PX + _SLACK_PX) + 1
 _NOISE_LEVELS = 100
 
 
-def has_detail(tissue: Tissue) -> bool:
-    return max(tissue.image.spacing) <= _COARSEST_WITH_DETAIL_MM
-
-
 def refine(spots: Spots, tissue: Tissue, network: Perceptron | None) -> Spots:
-    if network is None or not has_detail(tissue):
+    if network is None or not tissue.has_detail:
         return spots
     spots = worth_a_look(spots)
     return replace(spots, odds=odds_against_tissue(network.logits(detail_features(spots, tissue))))

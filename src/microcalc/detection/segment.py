@@ -12,10 +12,13 @@ from microcalc.models.settings import Segmentation
 from microcalc.records import Array
 from microcalc.segmentation import kmeans, nearest, som
 
-_SAMPLES = 2000
-# In units of the noise. Without a ceiling, a few very bright spots would have the brightest classes
-# to themselves, and hide every faint one.
-_CEILING = np.float32(8)
+_SAMPLES = 3000
+_BRIGHTEST_START = (5, 2.6, 9, 1.4)
+# In units of the noise. Without a ceiling, a few very bright pixels would have the brightest class
+# to themselves, and hide every faint spot.
+_CEILING = np.float32([[8], [5], [12], [2.5]])
+_LEAST_BRIGHT_SHARE = 0.015
+_SHARPNESS_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -23,27 +26,40 @@ class Candidates:
     xy: Array
     """Working pixels, sorted from the top row down."""
     heights: Array
-    """The four values that `pixel_vectors` gives for each."""
+    """The four values that `measure_heights` gives for each."""
     prototypes: Array
     """The classes' centres, from the darkest to the brightest."""
 
 
 def segment(enhanced: Array, tissue: Tissue, settings: Segmentation) -> Candidates:
     sample = _lattice(tissue)
-    vectors = np.minimum(pixel_vectors(enhanced, sample, tissue.noise_at(sample)), _CEILING)
+    vectors = _vectors(measure_heights(enhanced, sample, tissue.noise_at(sample)))
     prototypes = _prototypes(vectors, settings)
-    first_bright = max(len(prototypes) - settings.bright_classes, 0)
+    shares = np.bincount(nearest(vectors, prototypes)).cumsum() / len(vectors)
+    enough = np.count_nonzero(shares <= 1 - _LEAST_BRIGHT_SHARE)
+    first_bright = max(min(len(prototypes) - settings.bright_classes, enough), 0)
 
-    # A peak below the centre of the class beneath them is not in the bright classes.
+    # Peaks lower than the centre of the class beneath the bright ones need no measuring.
     least = max(prototypes[max(first_bright - 1, 0), 0], 1)
     xy = _peaks(enhanced, np.where(tissue.cells, least * tissue.noise, np.inf))
-    heights = pixel_vectors(enhanced, xy, tissue.noise_at(xy))
-    bright = classes(heights, prototypes) >= first_bright
-    return Candidates(xy.compress(bright, axis=0), heights.compress(bright, axis=0), prototypes)
+    heights = measure_heights(enhanced, xy, tissue.noise_at(xy))
+    kept = np.flatnonzero(classes(heights, prototypes) >= first_bright)
+    kept = kept[_clear_of_air(tissue.pixels, xy.take(kept, axis=0), tissue.air)]
+    return Candidates(xy.take(kept, axis=0), heights.take(kept, axis=0), prototypes)
 
 
-def classes(vectors: Array, prototypes: Array) -> Array:
-    return nearest(np.minimum(vectors, _CEILING), prototypes)
+def classes(heights: Array, prototypes: Array) -> Array:
+    return nearest(_vectors(heights), prototypes)
+
+
+def _vectors(heights: Array) -> Array:
+    """A pixel's four values: top-hat, 3 x 3 mean, sharpness, and 3 x 3 deviation.
+
+    Sharpness, the height over the 5 x 5 mean, tells a faint speck from tissue best, so weighs most.
+    """
+    planes = heights.T.copy()
+    planes[2] = _SHARPNESS_WEIGHT * np.maximum(planes[0] - planes[2], 0)
+    return np.minimum(planes, _CEILING, out=planes).T
 
 
 def _lattice(tissue: Tissue) -> Array:
@@ -62,7 +78,7 @@ def _lattice(tissue: Tissue) -> Array:
 def _prototypes(vectors: Array, settings: Segmentation) -> Array:
     count = math.prod(settings.grid)
     # Starting from even steps of brightness takes chance out of the result.
-    start = np.linspace(0.2, 2.4, count)[:, None] * vectors.mean(axis=0)
+    start = np.linspace(0.1, 1, count)[:, None] ** 1.5 * _BRIGHTEST_START
     if settings.method == "som":
         prototypes = som(vectors, settings.grid, start=start)
     else:
@@ -71,7 +87,7 @@ def _prototypes(vectors: Array, settings: Segmentation) -> Array:
 
 
 @kernel
-def pixel_vectors(enhanced: Array, xy: Array, noise: Array) -> Array:
+def measure_heights(enhanced: Array, xy: Array, noise: Array) -> Array:
     """Over the noise: each pixel, its 3 x 3 mean, its 5 x 5 mean and its 3 x 3 deviation."""
     vectors = np.empty((len(xy), 4), np.float32)
     for i in range(len(xy)):
@@ -122,3 +138,14 @@ def _peaks(enhanced: Array, floors: Array) -> Array:
                     found[count, 0], found[count, 1] = x + REACH_PX, y
                     count += flags[x]
     return found[:count]
+
+
+@kernel
+def _clear_of_air(pixels: Array, xy: Array, air: float) -> Array:
+    """Whether each patch lies wholly on tissue. The cells are too coarse to follow a film's edge."""
+    clear = np.empty(len(xy), np.bool_)
+    for i in range(len(xy)):
+        left, right = xy[i, 0] - REACH_PX, xy[i, 0] + REACH_PX
+        top, bottom = pixels[xy[i, 1] - REACH_PX], pixels[xy[i, 1] + REACH_PX]
+        clear[i] = min(top[left], top[right], bottom[left], bottom[right]) > air
+    return clear

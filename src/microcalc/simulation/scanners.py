@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from microcalc.detection.prepare import WORKING_MM, Tissue
-from microcalc.detection.refine import has_detail
 from microcalc.records import Array, Mammogram
 
 _VIEW_PX = 900
@@ -16,7 +15,7 @@ _VIEW_PX = 900
 def as_film(tissue: Tissue, rng: Generator) -> Mammogram:
     """The breast at the working pixel size, at times a little shrunk or enlarged."""
     pixels = tissue.pixels.astype(np.float32)
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
         zoom = rng.uniform(0.75, 1.15)
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     return Mammogram(pixels, WORKING_MM)
@@ -29,7 +28,7 @@ def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
     detector resolves. Quantum noise goes on top.
     """
     centre = (rng.choice(np.argwhere(tissue.cells)) + 0.5) / tissue.cells.shape
-    if has_detail(tissue):
+    if tissue.has_detail:
         x, y = tissue.to_stored((centre * tissue.pixels.shape)[::-1])
         return replace(tissue.image, pixels=_square(tissue.image.pixels, y, x, _VIEW_PX))
     spacing_mm, shrunk_mm = rng.uniform(0.05, 0.11), rng.uniform(0.1, 0.2)
@@ -47,19 +46,19 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
     `noise` is the image's own, in its grey levels. Each change is often left out, as it is in life.
     """
     pixels = image.pixels.astype(np.float32)
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.35, 0.75))
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         pixels += _noise(pixels.shape, rng) * (noise * rng.uniform(0.2, 0.9))
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         soft = cv2.GaussianBlur(pixels, None, rng.uniform(0.15, 0.6) / image.spacing.x_mm)
         amount = rng.uniform(0.3, 1.5)
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
     darkest, brightest = cv2.minMaxLoc(pixels)[:2]
     pixels = (pixels - darkest) / (brightest - darkest)
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
         pixels = cv2.pow(pixels, rng.lognormal(0, 0.35))
-    if rng.random() < 0.15:
+    if rng.random() < 0.08:
         eight_bit = cv2.convertScaleAbs(pixels, alpha=255)
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(85, 100))]
         stored = cv2.imdecode(cv2.imencode(".jpg", eight_bit, quality)[1], cv2.IMREAD_UNCHANGED)

@@ -60,13 +60,15 @@ class TomlSettings(Section):
 class Config(TomlSettings):
     calibration_share: float = Field(0.25, gt=0, lt=1)
     """The share of the patients with normal images that is kept back to calibrate the scores."""
+    digital_share: float = Field(0.4, ge=0, le=1)
+    """The share of scenes with a digital detector's fine pixels."""
     kind: Kind = "unknown"
     """What the images are, where their files do not say."""
     stages: Stages = Stages()
     planting: Planting = Planting()
-    classifier: Lesson = _lesson(600, (48, 24), 8, 0.02)
-    detail: Lesson = _lesson(0, (48, 24), 10, 0.02)
-    context: Lesson = _lesson(600, (32, 16), 30, 0.1)
+    classifier: Lesson = _lesson(600, (48, 32, 32), 8, 0.02)
+    detail: Lesson = _lesson(500, (48, 24), 10, 0.02)
+    context: Lesson = _lesson(600, (64, 32), 30, 0.08)
 
 
 def _overlay(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

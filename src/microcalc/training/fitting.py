@@ -22,7 +22,6 @@ from microcalc.training.sources import Source, in_parallel, keep_back
 log = logging.getLogger("microcalc")
 
 _SPOT_CLASSES = 3
-_DIGITAL_SHARE = 0.3
 
 
 def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | None = None) -> Model:
@@ -32,11 +31,12 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
     _, normals = keep_back(fresh, config.calibration_share, split)
     sources = [s for s in sources if s.patient not in {normal.patient for normal in normals}]
     stages = start.stages if start else config.stages
+    digital_share = config.digital_share
     planted = partial(planted_examples, backgrounds(sources), planting=config.planting)
 
     log.info("Training the spot classifier")
     extract = partial(spot_examples, stages)
-    examples = planted(extract, config.classifier.scenes, digital_share=_DIGITAL_SHARE, rng=first)
+    examples = planted(extract, config.classifier.scenes, digital_share=digital_share, rng=first)
     network = _learn(examples, config.classifier, _SPOT_CLASSES, first, start and start.classifier)
     model = Model(stages, network)
 
@@ -50,7 +50,7 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
     if config.context.scenes:
         log.info("Training the context network")
         extract = partial(context_examples, model)
-        examples = planted(extract, config.context.scenes, digital_share=_DIGITAL_SHARE, rng=third)
+        examples = planted(extract, config.context.scenes, digital_share=digital_share, rng=third)
         examples += labelled_examples(sources, extract, third)
         network = _learn(examples, config.context, 1, third, start and start.context)
         model = replace(model, context=network)

@@ -49,5 +49,5 @@ def cross_validate(
 
 def _outcome(model: Model, source: Source) -> Outcome:
     case, image = source.case, source.read()
-    given = Input(case.image.absolute(), None, case.spacing_mm, patient=source.patient)
+    given = Input(case.image.absolute(), None, case.spacing_mm, case.invert, patient=source.patient)
     return Outcome.analysed(given, image, detect(image, model))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from microcalc.datasets.truth import partly_reviewed
 from microcalc.detection.prepare import Tissue, prepare
 from microcalc.errors import Refusal
 from microcalc.records import Array, Case, Mammogram
@@ -28,7 +29,8 @@ class Scene:
 
 def backgrounds(sources: Sequence[Source]) -> list[Source]:
     """The images without calcifications of note."""
-    return [source for source in sources if source.case.kind in ("normal", "other")]
+    clean = (source for source in sources if source.case.kind in ("normal", "other"))
+    return [source for source in clean if not partly_reviewed(source.case)]
 
 
 def planted_examples(

@@ -83,7 +83,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 def _read(case: Case) -> Mammogram:
-    return read(case.image, override_spacing_mm=case.spacing_mm)
+    return read(case.image, override_spacing_mm=case.spacing_mm, invert=case.invert)
 
 
 def _source(kind: Kind, case: Case) -> Source:
