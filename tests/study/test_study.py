@@ -119,7 +119,7 @@ def test_saved_stages_are_the_regions_own(out, truth):
         pixels = whole[top : top + 256, left : left + 256]
         assert np.array_equal(saved["region"], pixels)
         assert np.array_equal(saved["enhanced"], white_tophat(pixels, np.ones((7, 7), bool)))
-        assert set(np.unique(saved["segmented"])) == set(range(6))
+        assert saved["segmented"].max() + 1 == np.prod(Config().stages.segmentation.grid)
         for circle in clusters[row["image"]]:
             assert 0 < circle.x_px - left < 256 and 0 < circle.y_px - top < 256
         for stage in "region", "enhanced", "segmented":
