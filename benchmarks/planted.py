@@ -124,7 +124,7 @@ def lump(diameter_mm: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def donors() -> list:
-    """Real calcifications with their layout, cut from the located clusters and the diffuse films."""
+    """Real calcifications with their layout, from the located clusters and the diffuse films."""
     cut, side = [], round(CANVAS_MM / 0.2)
     for case in read_truth(DATA / "mias" / "truth.csv"):
         if not (case.clusters or case.image.name in DIFFUSE):

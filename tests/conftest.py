@@ -13,6 +13,11 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_decisions(tmp_path_factory):
+    os.environ["MICROCALC_DECISIONS"] = str(tmp_path_factory.mktemp("user") / "decisions.sqlite")
+
+
 def _missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

@@ -196,9 +196,7 @@ WITHOUT_TISSUE = {
 
 
 @pytest.mark.parametrize("name", WITHOUT_TISSUE)
-def test_an_image_without_tissue_is_refused(name, request):
-    if name in ("only labels", "soft drawing", "only noise"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="is taken for tissue"))
+def test_an_image_without_tissue_is_refused(name):
     with pytest.raises(Refusal, match="blank"):
         marks(WITHOUT_TISSUE[name])
 

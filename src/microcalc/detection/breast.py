@@ -57,8 +57,9 @@ def find_breast(image: Mammogram) -> Breast:
 def breast_mask(image: Mammogram) -> Array:
     """True on the pixels in which clusters are sought."""
     breast = find_breast(image)
-    mask = np.zeros(image.pixels.shape, bool)
-    box = mask[breast.box(*mask.shape)]
+    height, width = image.pixels.shape
+    mask = np.zeros((height, width), bool)
+    box = mask[breast.box(height, width)]
     box[:] = cv2.resize(breast.cells, box.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return mask
 

@@ -40,7 +40,7 @@ def context_features(proposals: Proposals, tissue: Tissue) -> Array:
 def _patterns(
     centres: Array, xy: Array, odds: Array, probabilities: Array, heights: Array
 ) -> Array:
-    """The most telling spots one by one, best first, and then all of them summed at three scales."""
+    """The most telling spots one by one, best first, then all of them summed at three scales."""
     first_sum = _LEADERS * _PER_LEADER
     features = np.zeros((len(centres), first_sum + len(_SIGMAS_MM) * _PER_SIGMA), np.float32)
     leaders, merits = np.empty(_LEADERS + 1, np.int64), np.empty(_LEADERS + 1)

@@ -10,7 +10,8 @@ from microcalc.records import Array, Calcification, Cluster, Extent
 
 _MEMBER_PROBABILITY = 0.3
 _JOINING_SCORE = 0.6
-_JOINING_GAP_MM = 4.0
+_JOINING_GAP_MM = 6.0
+_CENTRING_MM, _CENTRING_STEPS = 4.0, 6
 _CLEARANCE_MM = 1.5
 
 # An outline is the tightest polygon with these sides' directions that clears every spot.
@@ -27,9 +28,9 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
         raise FloatingPointError("a proposal's score is not a number")
     order = np.argsort(-proposals.evidence, kind="stable")
     centres, scores = proposals.centres[order], calibration.score(proposals.evidence[order])
-    probabilities = np.ascontiguousarray(proposals.spots.probabilities[:, 0])
+    probabilities = proposals.spots.probabilities[:, 0].astype(float) + 1e-9
     owners = _owners(centres, proposals.spots.xy, probabilities)
-    _join(owners, proposals.spots.xy, np.count_nonzero(scores >= _JOINING_SCORE))
+    _join(owners, proposals.spots.xy, int(np.count_nonzero(scores >= _JOINING_SCORE)))
 
     members = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
     if not len(members):
@@ -39,20 +40,22 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     facts = tissue.to_stored(xy), probabilities[members], _diameters_mm(heights), heights[:, 0]
     calcifications = [Calcification(*row) for row in np.column_stack(facts).tolist()]
 
+    centres = _centred(centres[leaders], xy, probabilities[members] ** 2, starts, counts)
     reach = np.maximum.reduceat(xy @ _NORMALS.T, starts)
     widths_mm = (reach[:, : _SIDES // 2] + reach[:, _SIDES // 2 :] + 1) * WORKING_MM
     outlines = tissue.to_stored(_corners(reach + _CLEARANCE_MM / WORKING_MM))
     return tuple(
         Cluster(
-            *centre,
+            x_px,
+            y_px,
             score=score,
             size_mm=max(widths),
             extent=extent(max(widths), min(widths), count),
             outline=tuple(map(tuple, outline)),
             calcifications=tuple(calcifications[start : start + count]),
         )
-        for centre, score, widths, outline, start, count in zip(
-            tissue.to_stored(centres[leaders]).tolist(),
+        for (x_px, y_px), score, widths, outline, start, count in zip(
+            tissue.to_stored(centres).tolist(),
             *(array.tolist() for array in (scores[leaders], widths_mm, outlines, starts, counts)),
             strict=True,
         )
@@ -64,6 +67,15 @@ def extent(length_mm: float, width_mm: float, count: int) -> Extent:
     if count >= 4 and length_mm >= 5 and width_mm < 0.3 * length_mm:
         return "linear"
     return "diffuse" if length_mm > 50 else "regional" if length_mm > 20 else "grouped"
+
+
+def _centred(centres: Array, xy: Array, weights: Array, starts: Array, counts: Array) -> Array:
+    """Each centre moved to where its own spots crowd most, which small changes hardly shift."""
+    for _ in range(_CENTRING_STEPS):
+        squares_mm = np.square((xy - centres.repeat(counts, axis=0)) * WORKING_MM) @ (1.0, 1.0)
+        pull = (weights * np.exp(squares_mm / (-2 * _CENTRING_MM**2)))[:, None]
+        centres = np.add.reduceat(pull * xy, starts) / np.add.reduceat(pull, starts)
+    return centres
 
 
 def _corners(reach: Array) -> Array:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from microcalc.detection.detector import Trace
+from microcalc.detection.peaks import measure_heights
 from microcalc.detection.prepare import WORKING_MM
-from microcalc.detection.segment import classes, measure_heights
+from microcalc.detection.segment import classes
 from microcalc.records import Array
 
 
@@ -32,8 +33,8 @@ def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanat
 
     xy = np.mgrid[window][::-1].reshape(2, -1).T
     xy = np.ascontiguousarray(np.clip(xy, 2, size - 3), np.int32)
-    vectors = measure_heights(trace.enhanced, xy, tissue.noise_at(xy))
-    labels = classes(vectors, trace.candidates.prototypes) * tissue.cells.take(tissue.cell_of(xy))
+    heights = measure_heights(trace.enhanced, xy, tissue.noise_at(xy))
+    labels = classes(heights, trace.candidates.prototypes) * tissue.cells.take(tissue.cell_of(xy))
 
     spots = np.column_stack([trace.spots.xy - corner, trace.spots.probabilities[:, 0]])
     inside = ((spots[:, :2] >= 0) & (spots[:, :2] < side)).all(axis=1)

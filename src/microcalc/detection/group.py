@@ -14,9 +14,9 @@ from microcalc.records import Array
 REACH_MM = 7.0
 """A proposal answers for the spots this near its centre."""
 
-_LEAST_PROBABILITY = 0.01
+_LEAST_PROBABILITY, _LEAST_SEED = 0.02, 0.15
 # Part of a true cluster can look like a mimic, so mimics count too, and the next stage decides.
-_WEIGHTS = np.float32([1, 0.3])
+_WEIGHTS = np.array([1, 0.3], np.float32)
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ def group(spots: Spots, settings: Grouping) -> Proposals:
     spots = spots[_distinct(spots.xy, calcification + mimic)]
     weights = spots.probabilities @ _WEIGHTS
     sigma_px = settings.sigma_mm / WORKING_MM
-    density, centres = _densities(spots.xy, weights, sigma_px)
-    order = np.argsort(-density * (weights > 0.05), kind="stable")
-    order = order[: np.count_nonzero((density >= settings.min_density) & (weights > 0.05))]
+    seeds = np.flatnonzero(weights > _LEAST_SEED)
+    density, centres = _sums_around(spots.xy[seeds].astype(float), spots.xy, weights, sigma_px)
+    order = np.argsort(-density, kind="stable")[: np.count_nonzero(density >= settings.min_density)]
     best = _far_apart(centres, order, REACH_MM / WORKING_MM)
-    speckle = float(weights @ np.exp(2 * (weights - density)))
+    speckle = float(weights[seeds] @ np.exp(2 * (weights[seeds] - density)))
     return Proposals(spots, centres[best], speckle, np.log(density[best]))
 
 
@@ -74,19 +74,19 @@ def _distinct(xy: Array, weights: Array) -> Array:
 
 
 @kernel
-def _densities(xy: Array, weights: Array, sigma: float) -> tuple[Array, Array]:
-    """Around each spot, the sum of the weights under a Gaussian, and their centre of mass."""
-    density, centres = np.empty(len(xy)), np.empty((len(xy), 2))
-    reach = 3 * sigma
-    for i in range(len(xy)):
-        total, x, y = 1e-12, 0.0, 0.0
-        for j in range(*rows_between(xy, xy[i, 1] - reach, xy[i, 1] + reach)):
-            dx, dy = xy[j, 0] - xy[i, 0], xy[j, 1] - xy[i, 1]
+def _sums_around(places: Array, xy: Array, weights: Array, sigma: float) -> tuple[Array, Array]:
+    """Around each place, the sum of the weights under a Gaussian, and their centre of mass."""
+    sums, centres, reach = np.empty(len(places)), np.empty((len(places), 2)), 3 * sigma
+    for i in range(len(places)):
+        x, y = places[i, 0], places[i, 1]
+        total, pull_x, pull_y = 1e-12, 0.0, 0.0
+        for j in range(*rows_between(xy, y - reach, y + reach)):
+            dx, dy = xy[j, 0] - x, xy[j, 1] - y
             if dx * dx + dy * dy < reach * reach:
                 share = weights[j] * math.exp(-(dx * dx + dy * dy) / (2 * sigma * sigma))
-                total, x, y = total + share, x + share * dx, y + share * dy
-        density[i], centres[i, 0], centres[i, 1] = total, xy[i, 0] + x / total, xy[i, 1] + y / total
-    return density, centres
+                total, pull_x, pull_y = total + share, pull_x + share * dx, pull_y + share * dy
+        sums[i], centres[i, 0], centres[i, 1] = total, x + pull_x / total, y + pull_y / total
+    return sums, centres
 
 
 @kernel

@@ -21,7 +21,7 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     They are the logarithms of grain and of texture over the noise, that of the noise over the
     breast's typical noise, and the share of the neighbourhood that is not tissue.
     """
-    roughness = np.zeros((*cells.shape, len(SPANS_PX)), np.float32)
+    roughness: Array = np.zeros((*cells.shape, len(SPANS_PX)), np.float32)
     _measure(pixels, roughness)
     # The median keeps a calcification, or the edge of a clip, from counting as noise.
     roughness = cv2.medianBlur(roughness, 3)
@@ -29,8 +29,8 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
     if 20 * np.count_nonzero(cv2.erode(tissue, DISC)) <= np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
-    typical, texture = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))
-    if texture <= 1.05 * typical:
+    typical, wide = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))
+    if wide <= 1.05 * typical:
         raise Refusal(NO_TISSUE)
 
     weight = tissue.astype(np.float32)
@@ -39,9 +39,8 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
         cv2.GaussianBlur(weighted, (9, 9), _SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT)
     )
     # Where film saturates there is next to no noise, and one grey level would look like a spot.
-    grain, noise, texture = (total / (share + 1e-6) for total in sums)
     lowest = _LOWEST_SHARE * typical
-    grain, noise, texture = (np.maximum(band, lowest) for band in (grain, noise, texture))
+    grain, noise, texture = (np.maximum(total / (share + 1e-6), lowest) for total in sums)
     ratios = [np.log(grain / noise), np.log(texture / noise), np.log(noise / typical)]
     return noise, cv2.merge([*ratios, 1 - share])
 

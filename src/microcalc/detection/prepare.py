@@ -58,7 +58,8 @@ class Tissue:
         """The flat index of the cell under each (x, y) in working pixels."""
         (height, width), (rows, columns) = self.pixels.shape, self.cells.shape
         column = ((xy[:, 0] + 0.5) * (columns / width)).astype(np.intp)
-        return ((xy[:, 1] + 0.5) * (rows / height)).astype(np.intp) * int(columns) + column
+        cell: Array = ((xy[:, 1] + 0.5) * (rows / height)).astype(np.intp) * columns + column
+        return cell
 
     def noise_at(self, xy: Array) -> Array:
         return self.noise.take(self.cell_of(xy))

@@ -15,7 +15,7 @@ from microcalc.records import Array
 
 DETAIL_MM = 0.1
 
-_LEAST_ODDS = -6
+_LEAST_ODDS = -4
 _SLACK_PX = 1
 _SIDE_PX = 2 * (REACH_PX + _SLACK_PX) + 1
 # A close-up holds the working noise as this many grey levels, around mid-grey.
@@ -60,23 +60,23 @@ def _write_close_ups(
             pixels, left, top, step_x, step_y, gain, 2**15 - gain * pixels[int(y), int(x)], view
         )
 
-        peak_x = peak_y = np.int32(middle)
+        peak_x = peak_y = middle
         for row in range(middle - _SLACK_PX, middle + _SLACK_PX + 1):
             for column in range(middle - _SLACK_PX, middle + _SLACK_PX + 1):
                 if view[row, column] > view[peak_y, peak_x]:
-                    peak_x, peak_y = np.int32(column), np.int32(row)
-        write_patch(view, peak_x, peak_y, np.float32(1.5 * _NOISE_LEVELS), out[i])
+                    peak_x, peak_y = column, row
+        write_patch(view, peak_x, peak_y, 1.5 * _NOISE_LEVELS, out[i])
         out[i, -1] = 2 * np.log(0.1 + _grain(view) / _NOISE_LEVELS)
 
 
 @kernel
 def _grain(view: Array) -> float:
     """The mean distance of a pixel from the mean of its neighbours, away from the spot."""
-    total = count = 0
+    total, count = np.int64(0), 0
     for y in range(1, _SIDE_PX - 1):
         for x in range(1, _SIDE_PX - 1):
             if max(abs(2 * y + 1 - _SIDE_PX), abs(2 * x + 1 - _SIDE_PX)) > 4:
                 around = np.int64(view[y - 1, x] + view[y + 1, x] + view[y, x - 1] + view[y, x + 1])
                 total += abs(4 * np.int64(view[y, x]) - around)
                 count += 4
-    return total / count
+    return float(total / count)

@@ -20,7 +20,7 @@ class Calibration(Section):
     """
 
     intercept: float = 0.0
-    slope: float = Field(1.0, gt=0)
+    slope: float = Field(default=1.0, gt=0)
     normal_images: int = 0
     kinds: tuple[Kind, ...] = ()
 

@@ -13,14 +13,14 @@ class Section(BaseModel):
 
 class Enhancement(Section):
     coding: Literal["thermometer", "binary"] = "thermometer"
-    footprint_px: int = Field(7, ge=2, le=51)
+    footprint_px: int = Field(default=7, ge=2, le=51)
 
 
 class Segmentation(Section):
     method: Literal["kmeans", "som"] = "kmeans"
     grid: tuple[int, int] = (3, 4)
     """The map's rows and columns. Their product is the number of classes, for k-means too."""
-    bright_classes: int = Field(1, ge=1)
+    bright_classes: int = Field(default=1, ge=1)
     """How many of the brightest classes give candidates."""
 
 
@@ -29,9 +29,9 @@ class Classification(Section):
 
 
 class Grouping(Section):
-    sigma_mm: float = Field(2.0, gt=0, le=10)
+    sigma_mm: float = Field(default=2.0, gt=0, le=10)
     """The width of the Gaussian under which the spots' probabilities are summed."""
-    min_density: float = Field(0.7, gt=0)
+    min_density: float = Field(default=0.6, gt=0)
     """The least such sum that makes a proposal."""
 
 

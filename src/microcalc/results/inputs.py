@@ -68,7 +68,10 @@ def gather(
             listed = [Input(path, spacing_mm, None, invert) for path in paths]
         elif source.suffix.lower() == ".csv":
             rows = read_inputs(folder / source.name)
-            listed = [Input(r.image, spacing_mm, r.spacing_mm, invert, r.patient) for r in rows]
+            listed = [
+                Input(r.image, spacing_mm, r.spacing_mm, invert or r.invert, r.patient)
+                for r in rows
+            ]
         else:
             listed = [Input(folder / source.name, spacing_mm, None, invert)]
         # A table above its images keeps its own names for them; one elsewhere has no say.
@@ -96,4 +99,4 @@ def _merge(first: Input, second: Input) -> Input:
     if len(spacings) > 1 or len(patients) > 1:
         raise MicrocalcError(f"two tables disagree on the spacing or patient of {first.path}")
     override_mm, patient = next(iter(spacings), None), next(iter(patients), "")
-    return Input(first.path, first.spacing_mm, override_mm, first.invert, patient)
+    return Input(first.path, first.spacing_mm, override_mm, first.invert or second.invert, patient)

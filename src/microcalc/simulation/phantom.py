@@ -28,10 +28,12 @@ def phantom(
         count = rng.integers(9, 15)
         radii, angles = 3.5 * np.sqrt(rng.uniform(0, 1, count)), rng.uniform(0, 2 * np.pi, count)
         xy_mm = site_mm + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-        sigmas, heights = rng.uniform(0.07, 0.15, (2, count)), rng.uniform(190, 320, count)
+        (long, short), heights = rng.uniform(0.07, 0.15, (2, count)), rng.uniform(190, 320, count)
         blur_mm = float(np.hypot(0.4 * spacing_mm, 0.04))
-        draw(pixels, lobes(xy_mm, *sigmas, angles, heights), spacing_mm, spacing_mm, blur_mm)
-        circles.append(Circle(*(site_mm / spacing_mm).tolist(), 4 / spacing_mm))
+        draw(pixels, lobes(xy_mm, long, short, angles, heights), spacing_mm, spacing_mm, blur_mm)
+        circles.append(
+            Circle(float(site_mm[0] / spacing_mm), float(site_mm[1] / spacing_mm), 4 / spacing_mm)
+        )
     noise = rng.standard_normal(pixels.shape, np.float32) * (_NOISE_AT_TENTH_MM * 0.1 / spacing_mm)
     pixels = np.where(pixels > 100, pixels + noise, 0).clip(0, 4095).astype(np.uint16)
     return Mammogram(pixels, spacing_mm, Acquisition(side="L", view="CC")), tuple(circles)
@@ -53,10 +55,10 @@ def _texture(shape: tuple[int, ...], rng: Generator, power: float = 1.5) -> Arra
     """Noise whose amplitude falls with frequency as breast tissue's does."""
     frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
     spectrum = np.fft.rfft2(rng.standard_normal(shape)) / (frequency + 0.015) ** power
-    texture: Array = np.fft.irfft2(spectrum * np.exp(-((frequency / 0.3) ** 2)), shape)
-    return (texture - texture.mean()) / texture.std()
+    texture = np.fft.irfft2(spectrum * np.exp(-((frequency / 0.3) ** 2)), shape)
+    return np.asarray((texture - texture.mean()) / texture.std())
 
 
 def _sites_mm(rng: Generator) -> Array:
     grid = [(x, y) for x in (20, 46, 72) for y in (51, 77, 103, 129)]
-    return rng.permutation(grid) + rng.uniform(-2, 2, (len(grid), 2))
+    return np.asarray(rng.permutation(grid) + rng.uniform(-2, 2, (len(grid), 2)))

@@ -22,17 +22,17 @@ _APART_MM = 16.0
 class Planting(Section):
     """How much to plant in an image, as far as it has room, and how plain to see."""
 
-    clusters: int = Field(9, ge=0)
-    strays: int = Field(7, ge=0)
+    clusters: int = Field(default=9, ge=0)
+    strays: int = Field(default=7, ge=0)
     """On average; the number varies, as it does between breasts."""
-    mimics: int = Field(5, ge=0)
-    speckled_share: float = Field(0.25, ge=0, le=1)
+    mimics: int = Field(default=5, ge=0)
+    speckled_share: float = Field(default=0.25, ge=0, le=1)
     """The share of films that get faint lone specks all over, as from dust."""
-    contrast: float = Field(5.0, gt=0)
+    contrast: float = Field(default=5.0, gt=0)
     """A typical calcification's height over the local noise."""
-    contrast_spread: float = Field(0.35, ge=0)
+    contrast_spread: float = Field(default=0.35, ge=0)
     """The deviation of its logarithm from cluster to cluster."""
-    sigma_mm: float = Field(0.085, gt=0)
+    sigma_mm: float = Field(default=0.085, gt=0)
     """A typical calcification's Gaussian width, before the scanner blurs it."""
 
 
@@ -75,6 +75,9 @@ def _plan(
     roles += ["mimic"] * settings.mimics
     roles += ["strays"] * int(rng.integers(2 * settings.strays + 1))
     for role, site in zip(rng.permutation(roles), _apart(places, rng), strict=False):
+        # Clusters arise in the gland, seldom at the skin or on the film's edge, where dust does.
+        if role == "cluster" and rng.random() < 1.5 * tissue.surroundings_at(site[None])[0, -1]:
+            role = "strays"
         if role == "mimic":
             lobes = shapes.MIMICS[rng.integers(len(shapes.MIMICS))](rng)
         else:

@@ -14,7 +14,7 @@ _VIEW_PX = 900
 
 def as_film(tissue: Tissue, rng: Generator) -> Mammogram:
     """The breast at the working pixel size, at times a little shrunk or enlarged."""
-    pixels = tissue.pixels.astype(np.float32)
+    pixels: Array = tissue.pixels.astype(np.float32)
     if rng.random() < 0.2:
         zoom = rng.uniform(0.75, 1.15)
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
@@ -27,14 +27,14 @@ def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
     Tissue looks much the same at every scale, so shrinking film supplies the fine structure that a
     detector resolves. Quantum noise goes on top.
     """
-    centre = (rng.choice(np.argwhere(tissue.cells)) + 0.5) / tissue.cells.shape
+    y, x = (rng.choice(np.argwhere(tissue.cells)) + 0.5) / tissue.cells.shape * tissue.pixels.shape
     if tissue.has_detail:
-        x, y = tissue.to_stored((centre * tissue.pixels.shape)[::-1])
+        x, y = tissue.to_stored(np.array([x, y]))
         return replace(tissue.image, pixels=_square(tissue.image.pixels, y, x, _VIEW_PX))
     spacing_mm, shrunk_mm = rng.uniform(0.05, 0.11), rng.uniform(0.1, 0.2)
     zoom = shrunk_mm / spacing_mm
-    piece = _square(tissue.pixels, *(centre * tissue.pixels.shape), round(_VIEW_PX / zoom))
-    pixels = cv2.resize(piece, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    piece = _square(tissue.pixels, y, x, round(_VIEW_PX / zoom))
+    pixels = cv2.resize(_despeckled(piece), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     # White noise of this deviation, averaged over a pixel of the film, would match its noise.
     equal = tissue.typical_noise * tissue.gain * zoom
     return Mammogram(pixels + _noise(pixels.shape, rng) * equal * rng.uniform(0.3, 1.5), spacing_mm)
@@ -45,13 +45,13 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
 
     `noise` is the image's own, in its grey levels. Each change is often left out, as it is in life.
     """
-    pixels = image.pixels.astype(np.float32)
-    if rng.random() < 0.2:
-        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.35, 0.75))
+    pixels: Array = image.pixels.astype(np.float32)
+    if rng.random() < 0.35:
+        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.35, 0.8))
     if rng.random() < 0.2:
         pixels += _noise(pixels.shape, rng) * (noise * rng.uniform(0.2, 0.9))
     if rng.random() < 0.2:
-        soft = cv2.GaussianBlur(pixels, None, rng.uniform(0.15, 0.6) / image.spacing.x_mm)
+        soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.15, 0.6) / image.spacing.x_mm)
         amount = rng.uniform(0.3, 1.5)
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
     darkest, brightest = cv2.minMaxLoc(pixels)[:2]
@@ -70,6 +70,15 @@ def _noise(shape: tuple[int, ...], rng: Generator) -> Array:
     """Noise that neighbouring pixels share a little, as behind a scintillator, or not at all."""
     white = rng.standard_normal(shape, np.float32)
     return cv2.GaussianBlur(white, (5, 5), rng.uniform(0.1, 0.7))
+
+
+def _despeckled(film: Array) -> Array:
+    """Film without its dust and stray specks, which shrunk would pass for fine calcifications."""
+    smooth = cv2.medianBlur(film, 5)
+    specks = film - smooth > 4.5 * cv2.blur(np.abs(film - smooth), (31, 31)) + 0.5
+    return np.where(
+        cv2.dilate(specks.view(np.uint8), np.ones((3, 3))), np.minimum(smooth, film), film
+    )
 
 
 def _square(pixels: Array, y: float, x: float, side: int) -> Array:

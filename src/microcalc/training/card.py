@@ -20,7 +20,7 @@ For research, not diagnosis. The terms of the images that it learnt from apply t
 | Made | by microcalc {__version__}, {origin}, with the settings in `config.toml` |
 | Images | {", ".join(f"{n} {kind}" for kind, n in sorted(kinds.items()))} |
 | Patients | {len(patients)} |
-| Calibrated on | {model.calibration.normal_images} normal images that its networks did not learn from |
+| Calibrated on | {model.calibration.normal_images} normal images left out of training |
 | Hash | `{model.digest}` |
 
 To measure it, train with `--folds`, or run `microcalc evaluate` on other patients.

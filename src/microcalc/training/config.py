@@ -13,7 +13,6 @@ from microcalc.models.settings import Section, Stages
 from microcalc.records import Kind
 from microcalc.simulation import Planting
 
-
 CONFIG = "config.toml"
 
 
@@ -58,17 +57,19 @@ class TomlSettings(Section):
 
 
 class Config(TomlSettings):
-    calibration_share: float = Field(0.25, gt=0, lt=1)
+    calibration_share: float = Field(default=0.25, gt=0, lt=1)
     """The share of the patients with normal images that is kept back to calibrate the scores."""
-    digital_share: float = Field(0.4, ge=0, le=1)
+    digital_share: float = Field(default=0.4, ge=0, le=1)
     """The share of scenes with a digital detector's fine pixels."""
+    real_labels: bool = True
+    """Whether the context network also learns from located clusters and rejected marks."""
     kind: Kind = "unknown"
     """What the images are, where their files do not say."""
     stages: Stages = Stages()
     planting: Planting = Planting()
-    classifier: Lesson = _lesson(600, (48, 32, 32), 8, 0.02)
-    detail: Lesson = _lesson(500, (48, 24), 10, 0.02)
-    context: Lesson = _lesson(600, (64, 32), 30, 0.08)
+    classifier: Lesson = _lesson(1200, (80, 32, 32), 10, 0.02)
+    detail: Lesson = _lesson(900, (64, 32), 14, 0.03)
+    context: Lesson = _lesson(2000, (64, 32), 25, 0.06)
 
 
 def _overlay(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

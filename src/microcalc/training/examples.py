@@ -26,7 +26,7 @@ from microcalc.training.scenes import Examples, Scene
 
 UNSURE = -1
 
-_TISSUE_KEPT = 0.5
+_TISSUE_KEPT = 0.4
 _ON_A_LOBE_MM, _NEAR_A_LOBE_MM = 0.2, 0.7
 _ON_A_CLUSTER_MM, _NEAR_A_CLUSTER_MM = 3.0, 6.0
 

@@ -22,6 +22,7 @@ from microcalc.training.sources import Source, in_parallel, keep_back
 log = logging.getLogger("microcalc")
 
 _SPOT_CLASSES = 3
+_REAL_SHARE, _MOST_REPEATS = 0.1, 8
 
 
 def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | None = None) -> Model:
@@ -32,30 +33,36 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
     sources = [s for s in sources if s.patient not in {normal.patient for normal in normals}]
     stages = start.stages if start else config.stages
     digital_share = config.digital_share
-    planted = partial(planted_examples, backgrounds(sources), planting=config.planting)
+    tissue = backgrounds(sources)
+    labelled = [s for s in sources if config.real_labels and (s.case.clusters or s.case.rejected)]
+    planted = partial(planted_examples, tissue, planting=config.planting)
 
     log.info("Training the spot classifier")
     extract = partial(spot_examples, stages)
     examples = planted(extract, config.classifier.scenes, digital_share=digital_share, rng=first)
-    network = _learn(examples, config.classifier, _SPOT_CLASSES, first, start and start.classifier)
+    network = _learn(
+        examples, config.classifier, _SPOT_CLASSES, first, getattr(start, "classifier", None)
+    )
     model = Model(stages, network)
 
     if config.detail.scenes:
         log.info("Training the detail network")
         extract = partial(detail_examples, model)
         examples = planted(extract, config.detail.scenes, digital_share=1, rng=second)
-        network = _learn(examples, config.detail, _SPOT_CLASSES, second, start and start.detail)
+        network = _learn(
+            examples, config.detail, _SPOT_CLASSES, second, getattr(start, "detail", None)
+        )
         model = replace(model, detail=network)
 
     if config.context.scenes:
         log.info("Training the context network")
         extract = partial(context_examples, model)
         examples = planted(extract, config.context.scenes, digital_share=digital_share, rng=third)
-        examples += labelled_examples(sources, extract, third)
-        network = _learn(examples, config.context, 1, third, start and start.context)
+        examples += _repeated(labelled_examples(labelled, extract, third), examples)
+        network = _learn(examples, config.context, 1, third, getattr(start, "context", None))
         model = replace(model, context=network)
 
-    seen = {source.pixel_hash for source in sources} | (start.seen if start else set())
+    seen = {source.pixel_hash for source in tissue + labelled} | (start.seen if start else set())
     return calibrate(replace(model, seen=frozenset(seen)), normals)
 
 
@@ -81,6 +88,12 @@ def unseen(sources: Sequence[Source], model: Model | None) -> list[Source]:
     """The images of the patients of whom the model has seen nothing."""
     known = {source.patient for source in sources if model and source.pixel_hash in model.seen}
     return [source for source in sources if source.patient not in known]
+
+
+def _repeated(real: list[Examples], planted: list[Examples]) -> list[Examples]:
+    """A few real labels are shown several times, or the planted ones would drown them."""
+    few, many = (sum(len(labels) for _, labels in examples) for examples in (real, planted))
+    return real * int(np.clip(_REAL_SHARE * many / max(few, 1), 1, _MOST_REPEATS))
 
 
 def _learn(

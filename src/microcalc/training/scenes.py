@@ -56,7 +56,7 @@ def planted_examples(
 def labelled_examples(
     sources: Sequence[Source], extract: Callable[[Scene, Generator], Examples], rng: Generator
 ) -> list[Examples]:
-    """The examples from the images with located clusters or rejected marks, each in a few guises."""
+    """The examples from images with located clusters or rejected marks, each in a few guises."""
 
     def from_one(job: tuple[Source, Generator]) -> list[Examples]:
         source, rng = job
@@ -66,8 +66,7 @@ def labelled_examples(
         )
         return [extract(Scene(t, case=source.case), rng) for t in (tissue, *_usable(guises))]
 
-    labelled = [source for source in sources if source.case.clusters or source.case.rejected]
-    batches = in_parallel(from_one, zip(labelled, rng.spawn(len(labelled)), strict=True))
+    batches = in_parallel(from_one, zip(sources, rng.spawn(len(sources)), strict=True))
     return [examples for batch in batches for examples in batch]
 
 

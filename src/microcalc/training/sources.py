@@ -15,7 +15,8 @@ from microcalc.errors import MicrocalcError, Refusal
 from microcalc.readers import read
 from microcalc.records import Case, Kind, Mammogram
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _MOST_THREADS = 8
 

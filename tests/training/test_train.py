@@ -1,0 +1,164 @@
+"""`microcalc train`, on phantoms and with few scenes."""
+
+import csv
+import math
+
+import pytest
+import tifffile
+
+from microcalc import MicrocalcError, detect, load_model, read
+from microcalc.records import Circle
+from microcalc.results import Record
+from microcalc.simulation import phantom
+from microcalc.training import Config, train
+
+SMALL = """
+classifier = { scenes = 12, ammlp = { epochs = 4 } }
+detail = { scenes = 3, ammlp = { epochs = 2 } }
+context = { scenes = 16 }
+stages.grouping.min_density = 0.1
+"""
+HEADER = "image,patient,spacing_mm,kind,x_px,y_px,radius_px\n"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Eight normal images of six patients, and one patient with a cluster."""
+    folder, rows = tmp_path_factory.mktemp("site"), []
+    for seed, patient in enumerate("aabbcdefg"):
+        image, circles = phantom(seed, 0.2, clusters=int(patient == "g"))
+        tifffile.imwrite(folder / f"{seed}.tif", image.pixels)
+        label = (
+            "cluster,{0.x_px},{0.y_px},{0.radius_px}".format(*circles) if circles else "normal,,,"
+        )
+        rows.append(f"{seed}.tif,{patient},0.2,{label}\n")
+    (folder / "truth.csv").write_text(HEADER + "".join(rows))
+    (folder / "small.toml").write_text(SMALL)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def small(site):
+    return Config.read(site / "small.toml")
+
+
+@pytest.fixture(scope="module")
+def trained(site, command):
+    options = "--config", site / "small.toml", "--seed", 3, "--folds", 2
+    done = command("train", site / "truth.csv", "--out", site / "model", *options)
+    assert done.returncode == 0, done.stderr
+    return site / "model"
+
+
+def variant(site, name, change):
+    (site / name).write_text(change((site / "truth.csv").read_text()))
+    return site / name
+
+
+def test_the_model_ranks_new_clusters_first(trained):
+    image, circles = phantom(50, 0.2)
+    best = detect(image, trained).proposals[:2]
+    for circle in circles:
+        assert any(math.dist((c.x_px, c.y_px), (circle.x_px, circle.y_px)) < 25 for c in best)
+
+
+def test_the_same_seed_and_the_saved_settings_give_the_same_model(site, trained, tmp_path):
+    again = train(site / "truth.csv", tmp_path, Config.read(trained / "config.toml"), seed=3)
+    assert again.digest == load_model(trained).digest
+
+
+def test_no_image_is_scored_by_a_model_that_saw_its_patient(site, trained):
+    models = [load_model(folder) for folder in sorted(trained.glob("folds/model-*"))]
+    patients = {
+        r["image"]: r["patient"]
+        for r in csv.DictReader((site / "truth.csv").read_text().splitlines())
+    }
+    images = {name: read(site / name, 0.2) for name in patients}
+    with Record.open(trained / "folds/results") as record:
+        for name, patient in patients.items():
+            family = {images[other].pixel_hash for other in patients if patients[other] == patient}
+            (stranger,) = (model for model in models if not family & model.seen)
+            assert record.findings(name).score == pytest.approx(
+                detect(images[name], stranger).score
+            )
+
+
+def test_the_folds_can_be_evaluated(site, trained, command, tmp_path):
+    done = command("evaluate", site / "truth.csv", trained / "folds/results", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+def test_recalibrating_moves_the_scores_and_not_the_marks(site, tmp_path):
+    model, shipped = (
+        train(site / "truth.csv", tmp_path, start="paper", recalibrate=True),
+        load_model("paper"),
+    )
+    image, _ = phantom(50, 0.2)
+    before, after = (detect(image, m).proposals[0] for m in (shipped, model))
+    assert (before.x_px, before.y_px) == (after.x_px, after.y_px)
+    assert before.score != after.score
+    assert model.calibration.normal_images == 8
+    assert len(model.seen - shipped.seen) == 8
+
+
+def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
+    """The same mark scores higher after being confirmed than after being rejected."""
+    image, (circle,) = phantom(8, 0.2, clusters=1)
+    scores = {}
+    for kind in "cluster", "rejected":
+        truth = variant(site, f"{kind}.csv", lambda text, kind=kind: text.replace("cluster", kind))
+        model = train(truth, tmp_path / kind, small, start="default")
+        assert model.seen > load_model().seen
+        scores[kind] = evidence_at(image, circle, model)
+    assert scores["cluster"] > scores["rejected"] + 1
+
+
+def evidence_at(image, circle: Circle, model):
+    from microcalc import trace
+
+    stages = trace(image, model)
+    places = stages.tissue.to_stored(stages.proposals.centres)
+    near = [math.dist(place, (circle.x_px, circle.y_px)) < 25 for place in places]
+    return stages.proposals.evidence[near].max()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        (lambda text: text.replace(",c,", ",,"), {"folds": 2}, "patient column"),
+        (lambda text: text, {"folds": 8}, "number of patients"),
+        (lambda text: text.replace("normal", "unlocated"), {}, "normal images"),
+        (lambda text: text.replace("4.tif", "gone.tif"), {}, "gone.tif"),
+    ],
+)
+def test_a_table_that_cannot_be_used_is_refused_with_the_cause(
+    site, tmp_path, change, options, cause
+):
+    with pytest.raises(MicrocalcError, match=cause):
+        train(variant(site, "bad.csv", change), tmp_path / "model", **options)
+    assert not (tmp_path / "model").exists()
+
+
+def test_folds_are_refused_when_the_starting_model_knows_the_patients(site, trained, tmp_path):
+    with pytest.raises(MicrocalcError, match="flatter"):
+        train(site / "truth.csv", tmp_path, start=trained, folds=2)
+
+
+def test_a_model_is_never_overwritten(site, trained):
+    with pytest.raises(MicrocalcError, match="not empty"):
+        train(site / "truth.csv", trained)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[planting]\ncontrst = 3", "planting.contrst"),
+        ("[context.ammlp]\nepoch = 3", "epoch"),
+        ("[context.ammlp]\nepochs = 0", "at least 1"),
+        ("[planting", "not TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, text, cause):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(MicrocalcError, match=cause):
+        Config.read(tmp_path / "a.toml")
