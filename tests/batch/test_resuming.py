@@ -138,6 +138,16 @@ def test_a_table_can_be_corrected_but_not_dropped(archive, out, rows):
     assert (row["status"], row["spacing_mm"], row["patient"]) == ("analysed", "0.1", "P00001")
 
 
+def test_a_table_gives_unequal_pixel_sizes_and_can_correct_them(archive, out):
+    table = archive("a.png") / "list.csv"
+    for y_mm, reused in (0.25, 0), (0.25, 1), (0.15, 0):
+        table.write_text(f"image,spacing_mm,spacing_y_mm\na.png,0.2,{y_mm}\n")
+        assert detect_all(table, out).reused == reused
+        with Record.open(out) as record:
+            (entry,) = record.entries()
+        assert entry.spacing == entry.input.read().spacing == (y_mm, 0.2)
+
+
 def test_other_settings_are_named_and_change_nothing(tmp_path, archive, out):
     folder, model = archive("a.png"), load_model()
     *weights, last = model.classifier.weights

@@ -102,3 +102,15 @@ def test_reading_and_measuring_load_nothing_heavy():
     code = "import sys, microcalc.datasets, microcalc.evaluation; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "sklearn", "torch", "pydicom", "numba"} & set(loaded)
+
+
+def test_unequal_pixel_sizes_are_never_made_square(tmp_path):
+    table = tmp_path / "t.csv"
+    header = "image,kind,spacing_mm,spacing_y_mm\n"
+    table.write_text(header + "a,normal,0.1,0.1\nb,normal,0.1,\nc,normal,,\nd,normal,0.1,0.2\n")
+    assert [each.spacing_mm for each in read_inputs(table)] == [0.1, 0.1, None, (0.2, 0.1)]
+    with pytest.raises(MicrocalcError, match=r"line 5: .* unequal pixel sizes"):
+        read_truth(table)
+    table.write_text(header + "a,normal,,0.2\n")
+    with pytest.raises(MicrocalcError, match="line 2: spacing_y_mm needs spacing_mm"):
+        read_inputs(table)

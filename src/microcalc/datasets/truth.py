@@ -33,13 +33,14 @@ class Input:
     """One image of a table, by its absolute path."""
 
     image: Path
-    spacing_mm: float | None = None
+    spacing_mm: float | tuple[float, float] | None = None
+    """A pair, between rows and between columns, only if the two differ."""
     patient: str = ""
     invert: bool = False
 
 
 def read_inputs(path: Path | str) -> list[Input]:
-    """One entry per image of a table. `spacing_mm`, `patient` and `invert` are optional."""
+    """One entry per image. `spacing_mm`, `spacing_y_mm`, `patient` and `invert` are optional."""
     return [_input(image, rows) for image, rows in _rows_by_image(path, ["image"]).items()]
 
 
@@ -99,12 +100,20 @@ def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list
 
 def _input(image: Path, rows: list[Row]) -> Input:
     facts: dict[str, Any] = {}
-    for column, read in ("spacing_mm", Row.number), ("patient", Row.text), ("invert", _yes_or_no):
+    for column, read in ("spacing_mm", _spacing), ("patient", Row.text), ("invert", _yes_or_no):
         stated = [row for row in rows if row[column]]
         for row in stated:
             if facts.setdefault(column, value := read(row, column)) != value:
                 raise row.error(f"{column} differs from line {stated[0].line}, for one image")
+    if "spacing_mm" not in facts and (lone := [row for row in rows if row["spacing_y_mm"]]):
+        raise lone[0].error("spacing_y_mm needs spacing_mm, the distance between columns")
     return Input(image, **facts)
+
+
+def _spacing(row: Row, column: str) -> float | tuple[float, float]:
+    x_mm = row.number(column)
+    y_mm = row.number("spacing_y_mm") if row["spacing_y_mm"] else x_mm
+    return x_mm if y_mm == x_mm else (y_mm, x_mm)
 
 
 def _yes_or_no(row: Row, column: str) -> bool:
@@ -132,6 +141,11 @@ def _part(listed: Input, row: Row) -> Case:
         raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
     if row["spacing_mm"] and row.number("spacing_mm") <= 0:
         raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
+    if isinstance(listed.spacing_mm, tuple):
+        raise row.error(
+            "a truth table cannot state unequal pixel sizes; "
+            "clear spacing_mm and spacing_y_mm, so that the file's own are used"
+        )
     return Case(
         listed.image,
         kind,

@@ -26,7 +26,7 @@ class Input:
 
     path: Path
     spacing_mm: float | None = None
-    override_spacing_mm: float | None = None
+    override_spacing_mm: float | tuple[float, float] | None = None
     invert: bool = False
     patient: str = field(default="", repr=False)
 

@@ -136,9 +136,10 @@ class Record:
         query = f"SELECT *, ({reaching}) FROM images WHERE {where}"
         rows = self._db.execute(query, values | {"min_score": min_score})
         keys = self._keys()
-        for _, image, path, given_mm, override_mm, invert, status, reason, *rest in rows:
+        for _, image, path, given_mm, stored_mm, invert, status, reason, *rest in rows:
             kind, raw, side, view, vendor, spacing_source, height, width, y_mm, x_mm = rest[:10]
             pixel_hash, patient, exam, score, _, scores = rest[10:]
+            override_mm = schema.unpack_spacing(stored_mm)
             clusters = int((schema.doubles(scores) >= min_score).sum()) if scores else 0
             yield Entry(
                 image,

@@ -62,6 +62,15 @@ def unpack_run(text: str) -> Run:
     return Run(**fields | {name: kind(fields[name]) for name, kind in types.items()})
 
 
+def pack_spacing(spacing_mm: float | tuple[float, float] | None) -> float | str | None:
+    """A pair of unequal sizes is kept as JSON, which SQLite allows in a column of numbers."""
+    return json.dumps(spacing_mm) if isinstance(spacing_mm, tuple) else spacing_mm
+
+
+def unpack_spacing(stored: float | str | None) -> float | tuple[float, float] | None:
+    return tuple(json.loads(stored)) if isinstance(stored, str) else stored
+
+
 class Packed(NamedTuple):
     """An outcome with its findings as one row of arrays, which is cheap to send and to save."""
 

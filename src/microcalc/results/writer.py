@@ -124,7 +124,8 @@ class Writer(Record):
         with self._db as db:
             for name, item in inputs.items():
                 stamp, known = stamp_of(item.path), db.execute(query, [name]).fetchone()
-                status, old_stamp, override_mm, patient = known or ("", "", None, None)
+                status, old_stamp, stored_mm, patient = known or ("", "", None, None)
+                override_mm = schema.unpack_spacing(stored_mm)
                 if status == "analysed" and override_mm and item.override_spacing_mm is None:
                     raise self.conflict(f"{name} had its spacing_mm from a table, and now has none")
                 # A file that is out of reach today keeps its findings.
@@ -187,7 +188,7 @@ class Writer(Record):
         path = str(source.path.absolute())
         row = (
             *(name_of(path, self.run.root), os.fsencode(path)),
-            *(source.spacing_mm, source.override_spacing_mm, source.invert),
+            *(source.spacing_mm, schema.pack_spacing(source.override_spacing_mm), source.invert),
             *(outcome.status, outcome.reason.encode(errors="backslashreplace").decode()),
             *(about.kind, about.raw, about.side, about.view, about.vendor, about.spacing_source),
             *(outcome.shape or (None, None)),
