@@ -4,7 +4,8 @@ python benchmarks/accuracy.py MODEL_DIR...    (folders made by `microcalc train 
 """
 
 import sys
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from planted import DATA, DIFFUSE, Background, Target, digitals, donors, films, 
 import microcalc
 from microcalc.datasets import read_truth
 from microcalc.evaluation import RATES, Froc, ImageScores, match
+from microcalc.models import Calibration, Model
 from microcalc.records import DEFAULT_MIN_SCORE
 from microcalc.results import Record
 
@@ -32,9 +34,7 @@ def marks(image, model) -> np.ndarray:
     return np.array([(c.x_px, c.y_px, c.score) for c in found]).reshape(-1, 3)
 
 
-def score(background: Background, copies: list, models: list) -> Scored:
-    """By the first model that has not seen the image; every fold sees whole patients."""
-    model = next(m for m in models if background.image.pixel_hash not in m.seen)
+def score(background: Background, copies: list, model: Model) -> Scored:
     found = []
     for image, targets in copies:
         hit = match(marks(image, model), [t.circle for t in targets], image.spacing)
@@ -90,34 +90,56 @@ def print_real(folder: Path) -> None:
     print("  diffuse films:", ", ".join(f"{name} {by_image[name][0][2]:.3f}" for name in DIFFUSE))
 
 
+def variants(model: Model) -> dict[str, Model]:
+    """The model, and the same with one stage swapped or left out, without training again."""
+    som = model.stages.segmentation.model_copy(update={"method": "som"})
+    return {
+        "whole": model,
+        # Spot sums need a calibration of their own; this one keeps their order and joins nothing.
+        "no context": replace(model, context=None, calibration=Calibration(intercept=5)),
+        "no detail": replace(model, detail=None),
+        "SOM": replace(model, stages=model.stages.model_copy(update={"segmentation": som})),
+    }
+
+
+def print_planted(results: dict[str, dict[str, list[Scored]]]) -> None:
+    film, digital = results["film"], results["digital"]
+    curve = froc(film["whole"])
+    print_froc("Planted in film", curve)
+    _, rates, found = curve.curve()
+    for wanted in SENSITIVITIES:
+        needed = np.append(rates, np.nan)[np.searchsorted(found, wanted)]
+        print(f"  false marks needed to find {wanted:.0%}: {needed:.3f}")
+    print(
+        f"  false marks at the four-view exam threshold (meant: 0.025): {curve.at(0.9756)[0]:.3f}"
+    )
+    print_breakdown(film["whole"])
+    for name in "no context", "SOM":
+        print(f"  {name}: {froc(film[name]).sensitivity([0.25])[0]:.1%} at 0.25")
+
+    print("\nPlanted in digital images, whose own marks may be real calcifications")
+    for name in "whole", "no detail":
+        rate, found = froc(digital[name]).at(DEFAULT_MIN_SCORE)
+        print(f"  {name}: {found:.1%} at the default threshold, {rate:.2f} marks when unplanted")
+    print_breakdown(digital["whole"])
+
+
 def main(folders: list[Path]) -> None:
-    models = {f: [*map(microcalc.load_model, sorted(f.glob("folds/model-*")))] for f in folders}
-    cut, results = donors(), {folder: {} for folder in folders}
+    cut = donors()
+    results = {folder: defaultdict(lambda: defaultdict(list)) for folder in folders}
     for medium, backgrounds in ("film", films()), ("digital", digitals()):
         for background in backgrounds:
             copies = list(planted(background, cut))
             for folder in folders:
-                # No model has seen the digital images, so the one trained on all films serves.
-                usable = (
-                    [microcalc.load_model(folder), *models[folder]]
-                    if medium == "digital"
-                    else models[folder]
-                )
-                results[folder].setdefault(medium, []).append(score(background, copies, usable))
-    for folder, media in results.items():
+                for model in map(microcalc.load_model, sorted(folder.glob("folds/model-*"))):
+                    # A film is new to one fold's model, and a digital image to all of them.
+                    if background.image.pixel_hash not in model.seen:
+                        for name, variant in variants(model).items():
+                            results[folder][medium][name].append(score(background, copies, variant))
+    for folder in folders:
         print(f"\n===== {folder}")
         print_real(folder)
-        curve = froc(media["film"])
-        print_froc("Planted in film", curve)
-        _, rates, found = curve.curve()
-        for wanted in SENSITIVITIES:
-            needed = np.append(rates, np.nan)[np.searchsorted(found, wanted)]
-            print(f"  false marks needed to find {wanted:.0%}: {needed:.3f}")
-        print_breakdown(media["film"])
-        rate, found = froc(media["digital"]).at(DEFAULT_MIN_SCORE)
-        print(f"\nPlanted in digital images: {found:.1%} found at the default threshold,")
-        print(f"  with {rate:.2f} marks per unplanted image, which may hold real calcifications")
-        print_breakdown(media["digital"])
+        print_planted(results[folder])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Pixel sizes, and the limits on the images that can be analysed."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from microcalc.errors import Refusal
 
@@ -22,7 +23,8 @@ class Spacing(NamedTuple):
 
 def as_spacing(spacing_mm: float | tuple[float, float]) -> Spacing:
     """One number means square pixels."""
-    y_mm, x_mm = spacing_mm if isinstance(spacing_mm, tuple | list) else (spacing_mm, spacing_mm)
+    sizes: Any = spacing_mm
+    y_mm, x_mm = sizes if getattr(sizes, "ndim", isinstance(sizes, Sequence)) else (sizes, sizes)
     return Spacing(float(y_mm), float(x_mm))
 
 
@@ -40,7 +42,7 @@ def check_geometry(shape: tuple[int, ...], spacing: Spacing) -> None:
     for mm in spacing:
         if not mm >= FINEST_SPACING_MM:
             raise Refusal(f"a pixel size of {mm:g} mm is impossible; {_OVERRIDE}")
-        if mm > COARSEST_SPACING_MM:
+        if round(mm, 6) > COARSEST_SPACING_MM:
             raise Refusal(
                 f"pixels of {mm:g} mm are too coarse to show calcifications (the limit is "
                 f"{COARSEST_SPACING_MM} mm); if that size is wrong, {_OVERRIDE}"

@@ -14,7 +14,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from microcalc.errors import Refusal
+from microcalc.errors import MicrocalcError, Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
 
 Array = NDArray[Any]
@@ -113,6 +113,10 @@ class Findings:
 
     proposals: tuple[Cluster, ...]
     min_score: float = DEFAULT_MIN_SCORE
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_score <= 1:
+            raise MicrocalcError(f"min_score must be from 0 to 1, not {self.min_score}")
 
     @property
     def clusters(self) -> tuple[Cluster, ...]:

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from microcalc import Mammogram, Refusal, detect, load_model, read, trace
 from microcalc.detection import breast_mask, explain
 from microcalc.models.settings import Segmentation
+from microcalc.records import Acquisition
 from microcalc.simulation import phantom, shapes
 from microcalc.simulation.lobes import HEIGHT, LONG, draw, lobes
 
@@ -154,6 +155,43 @@ def test_the_mask_keeps_the_breast_and_leaves_the_air():
     deep = cv2.erode(np.uint8(image.pixels > 0), np.ones((45, 45))) > 0
     assert mask[deep].all()
     assert (image.pixels[mask] == 0).mean() < 0.001
+
+
+def test_smooth_dark_fat_is_not_taken_for_air():
+    image, _ = breast(0, 0.2)
+    y, x = np.indices(image.pixels.shape)
+    gland = np.hypot(y - 450, x - 200) < 150
+    pixels = np.where(gland, image.pixels, 400 + image.pixels // 40) * (image.pixels > 0)
+    assert breast_mask(replace(image, pixels=pixels))[breast_mask(image)].mean() > 0.99
+
+
+def test_a_white_margin_is_not_tissue():
+    image, circles = breast(0, 0.2)
+    framed = replace(image, pixels=np.pad(image.pixels, ((0, 50), (0, 50)), constant_values=4095))
+    assert not breast_mask(framed)[:, 600:].any()
+    assert len(detect(framed).clusters) == len(circles)
+
+
+def test_a_negative_in_a_black_frame_is_refused():
+    image, _ = breast(0, 0.2)
+    with pytest.raises(Refusal, match="--invert"):
+        detect(replace(image, pixels=np.pad(4095 - image.pixels, 15)))
+
+
+def test_every_piece_of_a_specimen_is_searched():
+    image, (circle, _) = breast(0, 0.2)
+    x, y = round(circle.x_px), round(circle.y_px)
+    pixels = np.random.default_rng(0).normal(300, 8, (470, 470))
+    pixels[30:210, 30:230] = breast(1, 0.2, 0)[0].pixels[400:580, 20:220]
+    pixels[320:370, 320:370] = image.pixels[y - 25 : y + 25, x - 25 : x + 25]
+    (cluster,) = detect(Mammogram(pixels, 0.2, Acquisition(kind="specimen"))).clusters
+    assert math.dist((cluster.x_px, cluster.y_px), (345, 345)) < 20
+
+
+@pytest.mark.parametrize("min_score", [80, -1, math.nan])
+def test_an_impossible_threshold_is_an_error_and_not_no_findings(min_score):
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        detect(breast(0, 0.2)[0], min_score=min_score)
 
 
 def test_an_explanation_shows_the_cluster_in_every_stage():

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from microcalc.detection import breast_mask
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import Planting, phantom, plant, scanners
 from microcalc.simulation.lobes import draw, lobes
@@ -31,10 +30,8 @@ def test_planting_brightens_the_tissue_where_it_says_and_nowhere_else(seed):
     changed = np.argwhere(added > 1)[:, ::-1]
     centres = np.vstack([item.xy_px for item in planted])
     assert np.linalg.norm(changed[:, None] - centres, axis=2).min(axis=1).max() < 25
-    inside = breast_mask(TISSUE.image)
-    for item in planted:
-        x, y = np.clip(item.xy_px.round().astype(int), 0, (649, 899)).T
-        assert added[y, x][inside[y, x]].min() > 0
+    x, y = centres[(centres >= 0).all(axis=1)].round().astype(int).T
+    assert added[y, x].min() > 0
 
 
 def test_a_seed_decides_everything():

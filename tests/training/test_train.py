@@ -89,16 +89,20 @@ def test_the_folds_can_be_evaluated(site, trained, command, tmp_path):
 
 
 def test_recalibrating_moves_the_scores_and_not_the_marks(site, tmp_path):
-    model, shipped = (
-        train(site / "truth.csv", tmp_path, start="paper", recalibrate=True),
-        load_model("paper"),
-    )
+    with pytest.raises(MicrocalcError, match="at least 20 normal images"):
+        train(site / "truth.csv", tmp_path / "model", recalibrate=True)
+    for seed in range(20):
+        tifffile.imwrite(tmp_path / f"{seed}.tif", phantom(seed, 0.2, clusters=0)[0].pixels)
+    rows = "".join(f"{seed}.tif,,0.2,normal,,,\n" for seed in range(20))
+    (tmp_path / "normals.csv").write_text(HEADER + rows)
+    shipped = load_model()
+    model = train(tmp_path / "normals.csv", tmp_path / "model", recalibrate=True)
     image, _ = phantom(50, 0.2)
     before, after = (detect(image, m).proposals[0] for m in (shipped, model))
     assert (before.x_px, before.y_px) == (after.x_px, after.y_px)
     assert before.score != after.score
-    assert model.calibration.normal_images == 8
-    assert len(model.seen - shipped.seen) == 8
+    assert model.calibration.normal_images == 20
+    assert len(model.seen - shipped.seen) == 20
 
 
 def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
@@ -109,6 +113,7 @@ def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
         truth = variant(site, f"{kind}.csv", lambda text, kind=kind: text.replace("cluster", kind))
         model = train(truth, tmp_path / kind, small, start="default")
         assert model.seen > load_model().seen
+        assert model.calibration == load_model().calibration  # Two normals cannot better it.
         scores[kind] = evidence_at(image, circle, model)
     assert scores["cluster"] > scores["rejected"] + 1
 

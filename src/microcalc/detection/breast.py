@@ -16,7 +16,7 @@ NO_TISSUE = "the image is blank or a drawing: it shows no tissue"
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-_WHOLE_VIEW_MM = 70
+_WHOLE_VIEW_MM, _SMALL_CROP_MM = 100, 40
 _DARK_BINS = 14
 
 
@@ -41,16 +41,20 @@ class Breast:
 
 def find_breast(image: Mammogram) -> Breast:
     grey = _thumbnail(image)
-    roughness = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-    air = _air_threshold(grey, roughness)
-    if _is_negative(grey, roughness):
+    if _is_negative(grey) or _is_negative(_inside_frame(grey)):
         raise Refusal("the image is a negative, with a bright background; pass --invert")
-
-    cells = _large_parts((grey > air).view(np.uint8))
+    if min(grey.shape) * CELL_MM > _SMALL_CROP_MM:
+        _darken_margins(grey)
+    # A specimen may be several small pieces, and has no skin.
+    specimen = image.acquisition.kind == "specimen"
+    air = _air_threshold(grey, 0.995 if specimen else 0.9)
+    cells: Array = (grey > air).view(np.uint8)
+    cells = cells if specimen else _large_parts(cells)
     x, y, width, height = cv2.boundingRect(cells)
     rows, columns = grey.shape
     bounds = y / rows, (y + height) / rows, x / columns, (x + width) / columns
-    cells = _without_skin(cells[y : y + height, x : x + width])
+    cells = cells[y : y + height, x : x + width]
+    cells = cells.copy() if specimen else _without_skin(cells)
     return Breast(bounds, cells, air, *cv2.minMaxLoc(grey)[:2])
 
 
@@ -71,41 +75,63 @@ def _thumbnail(image: Mammogram) -> Array:
     return cv2.resize(samples.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _air_threshold(grey: Array, roughness: Array) -> float:
+def _roughness(grey: Array) -> Array:
+    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+
+
+def _darken_margins(grey: Array) -> None:
+    """Rows and columns of one bright value are a blank margin, and the next ones are part blank."""
+    darkest = grey.min()
+    blanks = [
+        (lines.min(axis=1) == lines.max(axis=1)) & (lines[:, 0] > darkest)
+        for lines in (grey, grey.T)
+    ]
+    for lines, blank in zip((grey, grey.T), blanks, strict=True):
+        lines[np.convolve(blank, np.ones(3), "same") > 0] = darkest
+
+
+def _air_threshold(grey: Array, bright_rank: float) -> float:
     """The grey level above which a cell is not air. A crop may have none.
 
     Air is a crowd of cells at one dark level that is flat, and far flatter than what is brighter.
     """
-    darkest = float(grey.min())
-    rough = roughness > 0
-    shown = rough & (grey > darkest)
+    darkest, roughness = float(grey.min()), _roughness(grey)
+    padding = np.count_nonzero((grey == darkest) & (roughness == 0)) / grey.size
+    shown = (roughness > 0) & (grey > darkest)
     if not shown.any():
         raise Refusal(NO_TISSUE)
     levels, roughness = grey[shown], roughness[shown]
-    step = (quantile(levels, 0.9) - darkest) / 32
-    bins = ((levels - darkest) / step).astype(np.intp)
+    step = (quantile(levels, bright_rank) - darkest) / 32
+    bins = np.minimum((levels - darkest) / step, 32).astype(np.intp)
     counts = np.bincount(bins, minlength=_DARK_BINS + 1)
     mode = int(np.argmax(counts[:_DARK_BINS] + counts[1 : _DARK_BINS + 1]))
     crowd, above = (bins >= mode) & (bins <= mode + 1), bins > mode + 3
-    if np.count_nonzero(crowd) > 0.08 * len(levels):
+    # Where the scanner has blacked out the air, a crowd above black may well be smooth fat.
+    could_be_fat = mode >= 2 and padding > 0.15
+    if np.count_nonzero(crowd) > 0.08 * len(levels) and not could_be_fat:
         flat = min(0.8 * step, 0.3 * quantile(roughness[above], 0.5))
         if quantile(roughness[crowd], 0.5) < flat:
             return darkest + (mode + 2.5) * step
-    padded = np.count_nonzero((grey == darkest) & ~rough) > 0.01 * grey.size
-    return darkest + 1.5 * step if padded else -np.inf
+    return darkest + 0.5 * step if padding > 0.01 else -np.inf
 
 
-def _is_negative(grey: Array, roughness: Array) -> bool:
+def _inside_frame(grey: Array) -> Array:
+    x, y, width, height = cv2.boundingRect((grey > grey.min()).view(np.uint8))
+    return grey[y + 2 : y + height - 2, x + 2 : x + width - 2]
+
+
+def _is_negative(grey: Array) -> bool:
     """Whether the flat surround of a whole view is bright."""
+    if not grey.size or max(grey.shape) * CELL_MM < _WHOLE_VIEW_MM:
+        return False
     darkest, span = grey.min(), np.ptp(grey)
-    flat = roughness < 0.015 * span
+    flat = _roughness(grey) < 0.015 * span
     bright, dark = flat & (grey > darkest + 0.75 * span), flat & (grey < darkest + 0.25 * span)
-    inside = np.s_[1:-1, 1:-1]
+    count, inside = np.count_nonzero, np.s_[1:-1, 1:-1]
     return bool(
-        max(grey.shape) * CELL_MM > _WHOLE_VIEW_MM
-        and bright.sum() > max(2 * dark.sum(), 0.08 * grey.size)
+        count(bright) > max(2 * int(count(dark)), 0.08 * grey.size)
         # An implant is flat and bright too, but holds less of the border than the air does.
-        and bright.sum() - bright[inside].sum() > dark.sum() - dark[inside].sum()
+        and count(bright) - count(bright[inside]) > count(dark) - count(dark[inside])
     )
 
 

@@ -27,7 +27,8 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     roughness = cv2.medianBlur(roughness, 3)
     tissue = cells * (roughness[..., 0] > 0)
     # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
-    if 20 * np.count_nonzero(cv2.erode(tissue, DISC)) <= np.count_nonzero(cells):
+    broad = cv2.erode((roughness[..., 0] > 0).view(np.uint8), DISC) & cells
+    if 20 * np.count_nonzero(broad) <= np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
     typical, wide = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))
     if wide <= 1.05 * typical:

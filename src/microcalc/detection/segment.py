@@ -44,7 +44,10 @@ def segment(enhanced: Array, tissue: Tissue, settings: Segmentation) -> Candidat
     least = max(prototypes[max(first_bright - 1, 0), 0], 1)
     xy = find_peaks(enhanced, np.where(tissue.cells, least * tissue.noise, np.inf))
     heights = measure_heights(enhanced, xy, tissue.noise_at(xy))
-    kept = np.flatnonzero(classes(heights, prototypes) >= first_bright)
+    vectors = _vectors(heights)
+    # A peak brighter than a bright class's centre counts, whichever centre happens to be nearest.
+    brighter = vectors.sum(axis=1) >= prototypes[first_bright].sum()
+    kept = np.flatnonzero((nearest(vectors, prototypes) >= first_bright) | brighter)
     kept = kept[clear_of_air(tissue.pixels, xy.take(kept, axis=0), tissue.air)]
     return Candidates(xy.take(kept, axis=0), heights.take(kept, axis=0), prototypes)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 
 class Section(BaseModel):
@@ -18,7 +18,7 @@ class Enhancement(Section):
 
 class Segmentation(Section):
     method: Literal["kmeans", "som"] = "kmeans"
-    grid: tuple[int, int] = (3, 4)
+    grid: tuple[PositiveInt, PositiveInt] = (3, 4)
     """The map's rows and columns. Their product is the number of classes, for k-means too."""
     bright_classes: int = Field(default=1, ge=1)
     """How many of the brightest classes give candidates."""

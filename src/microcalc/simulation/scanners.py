@@ -58,9 +58,9 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
     pixels = (pixels - darkest) / (brightest - darkest)
     if rng.random() < 0.2:
         pixels = cv2.pow(pixels, rng.lognormal(0, 0.35))
-    if rng.random() < 0.08:
+    if rng.random() < 0.1:
         eight_bit = cv2.convertScaleAbs(pixels, alpha=255)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(85, 100))]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(72, 100))]
         stored = cv2.imdecode(cv2.imencode(".jpg", eight_bit, quality)[1], cv2.IMREAD_UNCHANGED)
         return replace(image, pixels=np.asarray(stored))
     return replace(image, pixels=(pixels * 2 ** rng.uniform(9, 15.9) + 0.5).astype(np.uint16))

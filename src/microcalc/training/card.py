@@ -17,7 +17,7 @@ For research, not diagnosis. The terms of the images that it learnt from apply t
 
 | | |
 |---|---|
-| Made | by microcalc {__version__}, {origin}, with the settings in `config.toml` |
+| Made | by microcalc {__version__}, {origin} |
 | Images | {", ".join(f"{n} {kind}" for kind, n in sorted(kinds.items()))} |
 | Patients | {len(patients)} |
 | Calibrated on | {model.calibration.normal_images} normal images left out of training |

@@ -17,7 +17,7 @@ CONFIG = "config.toml"
 
 
 class Lesson(Section):
-    """How one network is trained. With no scenes, the model does without that network."""
+    """How one network is trained. With no scenes it stays as it was, or is left out."""
 
     scenes: int = Field(ge=0)
     """How many simulated images it learns from."""

@@ -22,36 +22,38 @@ from microcalc.training.sources import Source, in_parallel, keep_back
 log = logging.getLogger("microcalc")
 
 _SPOT_CLASSES = 3
+_FEWEST_NORMALS = 20
 _REAL_SHARE, _MOST_REPEATS = 0.1, 8
 
 
 def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | None = None) -> Model:
     """Train the networks in the detector's order, each on what those before it let through."""
     split, first, second, third = np.random.default_rng(seed).spawn(4)
-    fresh = unseen(sources, start)
-    _, normals = keep_back(fresh, config.calibration_share, split)
-    sources = [s for s in sources if s.patient not in {normal.patient for normal in normals}]
-    stages = start.stages if start else config.stages
-    digital_share = config.digital_share
+    normals = _calibration_images(sources, config, split, start)
+    kept_back = {source.patient for source in normals}
+    sources = [source for source in sources if source.patient not in kept_back]
     tissue = backgrounds(sources)
+    if not tissue:
+        raise MicrocalcError("training needs normal images to plant clusters in")
     labelled = [s for s in sources if config.real_labels and (s.case.clusters or s.case.rejected)]
     planted = partial(planted_examples, tissue, planting=config.planting)
+    digital_share, model = config.digital_share, start
 
-    log.info("Training the spot classifier")
-    extract = partial(spot_examples, stages)
-    examples = planted(extract, config.classifier.scenes, digital_share=digital_share, rng=first)
-    network = _learn(
-        examples, config.classifier, _SPOT_CLASSES, first, getattr(start, "classifier", None)
-    )
-    model = Model(stages, network)
+    if model is None or config.classifier.scenes:
+        log.info("Training the spot classifier")
+        extract = partial(spot_examples, model.stages if model else config.stages)
+        examples = planted(
+            extract, config.classifier.scenes, digital_share=digital_share, rng=first
+        )
+        before = model.classifier if model else None
+        network = _learn(examples, config.classifier, _SPOT_CLASSES, first, before)
+        model = replace(model, classifier=network) if model else Model(config.stages, network)
 
     if config.detail.scenes:
         log.info("Training the detail network")
         extract = partial(detail_examples, model)
         examples = planted(extract, config.detail.scenes, digital_share=1, rng=second)
-        network = _learn(
-            examples, config.detail, _SPOT_CLASSES, second, getattr(start, "detail", None)
-        )
+        network = _learn(examples, config.detail, _SPOT_CLASSES, second, model.detail)
         model = replace(model, detail=network)
 
     if config.context.scenes:
@@ -59,18 +61,40 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
         extract = partial(context_examples, model)
         examples = planted(extract, config.context.scenes, digital_share=digital_share, rng=third)
         examples += _repeated(labelled_examples(labelled, extract, third), examples)
-        network = _learn(examples, config.context, 1, third, getattr(start, "context", None))
-        model = replace(model, context=network)
+        model = replace(model, context=_learn(examples, config.context, 1, third, model.context))
 
-    seen = {source.pixel_hash for source in tissue + labelled} | (start.seen if start else set())
-    return calibrate(replace(model, seen=frozenset(seen)), normals)
+    model = replace(model, seen=model.seen | {source.pixel_hash for source in tissue + labelled})
+    return calibrate(model, normals) if normals else model
 
 
-def calibrate(model: Model, sources: Sequence[Source]) -> Model:
-    """The model with scores fitted to the normal images, of patients that it has not seen."""
-    normals = [source for source in unseen(sources, model) if source.case.kind == "normal"]
+def _calibration_images(
+    sources: Sequence[Source], config: Config, rng: Generator, start: Model | None
+) -> list[Source]:
+    normals = keep_back(unseen(sources, start), config.calibration_share, rng)
+    if start and len(normals) < _FEWEST_NORMALS:
+        log.warning("Too few new normal images to calibrate on; keeping the starting model's scale")
+        return []
     if not normals:
-        raise MicrocalcError("calibration needs normal images of patients the model has not seen")
+        raise MicrocalcError(
+            "training needs normal images of at least two patients, to learn from and calibrate on"
+        )
+    if len(normals) < _FEWEST_NORMALS:
+        log.warning("Only %d normal images to calibrate on: the scores will be rough", len(normals))
+    return normals
+
+
+def recalibrated(model: Model, sources: Sequence[Source]) -> Model:
+    """The model with scores fitted to the normal images of patients that it has not seen."""
+    normals = [source for source in unseen(sources, model) if source.case.kind == "normal"]
+    if len(normals) < _FEWEST_NORMALS:
+        raise MicrocalcError(
+            f"recalibrating needs at least {_FEWEST_NORMALS} normal images of patients that the "
+            f"model has not seen; the table has {len(normals)}"
+        )
+    return calibrate(model, normals)
+
+
+def calibrate(model: Model, normals: Sequence[Source]) -> Model:
     log.info("Calibrating on %d normal images", len(normals))
 
     def evidence(source: Source) -> Array:

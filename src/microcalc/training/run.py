@@ -10,7 +10,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.models import Model, load_model, save_model
 from microcalc.training.card import card
 from microcalc.training.config import CONFIG, Config
-from microcalc.training.fitting import calibrate, fit, unseen
+from microcalc.training.fitting import fit, recalibrated, unseen
 from microcalc.training.folds import cross_validate, split
 from microcalc.training.sources import Source, survey
 
@@ -45,13 +45,14 @@ def train(
 
     def make(sources: Sequence[Source], folder: Path) -> Model:
         if base and recalibrate:
-            model, origin = calibrate(base, sources), f"by recalibrating {base.digest}"
+            model, origin = recalibrated(base, sources), f"by recalibrating {base.digest}"
         else:
             model = fit(sources, settings, seed, base)
             origin = f"from seed {seed}" + (f" and the model {base.digest}" if base else "")
         save_model(model, folder, card(model, sources, origin))
-        used = settings.model_copy(update={"stages": model.stages})
-        (folder / CONFIG).write_text(used.toml(), encoding="utf-8")
+        if not recalibrate:
+            used = settings.model_copy(update={"stages": model.stages})
+            (folder / CONFIG).write_text(used.toml(), encoding="utf-8")
         return load_model(folder)
 
     # Images are spread over threads; and with one BLAS thread, sums keep their order.

@@ -7,7 +7,6 @@ from functools import partial
 from os import cpu_count
 from typing import TypeVar
 
-import numpy as np
 from numpy.random import Generator
 
 from microcalc.detection.prepare import prepare
@@ -58,20 +57,13 @@ def deal(sources: Sequence[Source], hands: int, rng: Generator) -> list[list[Sou
     return [[source for source in sources if hand[source.patient] == i] for i in range(hands)]
 
 
-def keep_back(
-    sources: Sequence[Source], share: float, rng: Generator
-) -> tuple[list[Source], list[Source]]:
-    """The images to learn from, and the normal images of a share of the patients, to calibrate."""
+def keep_back(sources: Sequence[Source], share: float, rng: Generator) -> list[Source]:
+    """The normal images of a share of the patients, by preference of those without real labels."""
     patients = list(dict.fromkeys(s.patient for s in sources if s.case.kind == "normal"))
-    if len(patients) < 2:
-        raise MicrocalcError(
-            "training needs normal images of at least two patients, to learn from and to calibrate "
-            f"on; the table has {len(patients)}"
-        )
-    count = np.clip(round(share * len(patients)), 1, len(patients) - 1)
-    kept = set(rng.permutation(patients)[:count].tolist())
-    normals = [s for s in sources if s.patient in kept and s.case.kind == "normal"]
-    return [source for source in sources if source.patient not in kept], normals
+    labelled = {s.patient for s in sources if s.case.clusters or s.case.rejected}
+    count = min(max(round(share * len(patients)), 1), len(patients) - 1)
+    kept = set(sorted(rng.permutation(patients).tolist(), key=labelled.__contains__)[:count])
+    return [source for source in sources if source.patient in kept and source.case.kind == "normal"]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
