@@ -113,7 +113,7 @@ def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
         truth = variant(site, f"{kind}.csv", lambda text, kind=kind: text.replace("cluster", kind))
         model = train(truth, tmp_path / kind, small, start="default")
         assert model.seen > load_model().seen
-        assert model.calibration == load_model().calibration  # Two normals cannot better it.
+        assert model.calibration == load_model().calibration  # Eight normals cannot better it.
         scores[kind] = evidence_at(image, circle, model)
     assert scores["cluster"] > scores["rejected"] + 1
 

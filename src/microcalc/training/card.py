@@ -20,7 +20,7 @@ For research, not diagnosis. The terms of the images that it learnt from apply t
 | Made | by microcalc {__version__}, {origin} |
 | Images | {", ".join(f"{n} {kind}" for kind, n in sorted(kinds.items()))} |
 | Patients | {len(patients)} |
-| Calibrated on | {model.calibration.normal_images} normal images left out of training |
+| Calibrated on | {model.calibration.normal_images} normal images |
 | Hash | `{model.digest}` |
 
 To measure it, train with `--folds`, or run `microcalc evaluate` on other patients.

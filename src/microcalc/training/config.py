@@ -57,8 +57,6 @@ class TomlSettings(Section):
 
 
 class Config(TomlSettings):
-    calibration_share: float = Field(default=0.25, gt=0, lt=1)
-    """The share of the patients with normal images that is kept back to calibrate the scores."""
     digital_share: float = Field(default=0.4, ge=0, le=1)
     """The share of scenes with a digital detector's fine pixels."""
     real_labels: bool = True

@@ -2,9 +2,10 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from microcalc.detection import detect
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model
 from microcalc.results import Input, Outcome, Record, Run, export
+from microcalc.training.calibrating import FalseMarks, calibrated, false_marks
 from microcalc.training.sources import Source, deal, in_parallel
 
 log = logging.getLogger("microcalc")
@@ -28,19 +30,40 @@ def split(sources: Sequence[Source], folds: int, seed: int) -> list[list[Source]
     return deal(sources, folds, np.random.default_rng(seed))
 
 
-def cross_validate(
-    parts: list[list[Source]], make: Callable[[list[Source], str], Model], results: Path
-) -> None:
-    """Have a model made from all but each part, and write its findings on that part."""
-    outcomes, kinds = [], set()
+class Fold(NamedTuple):
+    model: Model
+    left_out: list[Source]
+    false_marks: list[FalseMarks]
+
+
+def cross_fit(parts: list[list[Source]], fit: Callable[[list[Source]], Model]) -> list[Fold]:
+    """For each part, a model fitted to all the others, and its false marks on that part."""
+    folds = []
     for number, part in enumerate(parts, 1):
-        log.info("Fold %d of %d", number, len(parts))
-        rest = [source for other in parts if other is not part for source in other]
-        model = make(rest, f"model-{number}")
-        outcomes += in_parallel(partial(_outcome, model), part)
-        kinds |= set(model.calibration.kinds)
+        log.info("Without part %d of %d of the patients", number, len(parts))
+        model = fit([source for other in parts if other is not part for source in other])
+        folds.append(Fold(model, part, false_marks(model, part)))
+    return folds
+
+
+def pooled(folds: Iterable[Fold]) -> list[FalseMarks]:
+    """Models of one recipe differ far less in their false marks than sets of patients do."""
+    return [image for fold in folds for image in fold.false_marks]
+
+
+def cross_calibrated(folds: list[Fold]) -> list[Fold]:
+    """Each model calibrated on the other folds, so that its images have no say in their scores."""
+    return [
+        fold._replace(model=calibrated(fold.model, pooled(f for f in folds if f is not fold)))
+        for fold in folds
+    ]
+
+
+def write_results(folds: list[Fold], results: Path) -> None:
+    outcomes = [o for f in folds for o in in_parallel(partial(_outcome, f.model), f.left_out)]
+    kinds = {image.kind for image in pooled(folds)}
     root = Path(os.path.commonpath([outcome.input.path.parent for outcome in outcomes]))
-    run = Run(root, f"{len(parts)} folds", calibrated_on=tuple(sorted(kinds)), min_score=0)
+    run = Run(root, f"{len(folds)} folds", calibrated_on=tuple(sorted(kinds)), min_score=0)
     with Record.create(results, run) as record:
         for outcome in outcomes:
             record.add(outcome)

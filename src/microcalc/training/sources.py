@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from microcalc.detection.prepare import prepare
 from microcalc.errors import MicrocalcError, Refusal
+from microcalc.models import Model
 from microcalc.readers import read
 from microcalc.records import Case, Kind, Mammogram
 
@@ -57,13 +58,10 @@ def deal(sources: Sequence[Source], hands: int, rng: Generator) -> list[list[Sou
     return [[source for source in sources if hand[source.patient] == i] for i in range(hands)]
 
 
-def keep_back(sources: Sequence[Source], share: float, rng: Generator) -> list[Source]:
-    """The normal images of a share of the patients, by preference of those without real labels."""
-    patients = list(dict.fromkeys(s.patient for s in sources if s.case.kind == "normal"))
-    labelled = {s.patient for s in sources if s.case.clusters or s.case.rejected}
-    count = min(max(round(share * len(patients)), 1), len(patients) - 1)
-    kept = set(sorted(rng.permutation(patients).tolist(), key=labelled.__contains__)[:count])
-    return [source for source in sources if source.patient in kept and source.case.kind == "normal"]
+def unseen(sources: Sequence[Source], model: Model | None) -> list[Source]:
+    """The images of the patients of whom the model has seen nothing."""
+    known = {source.patient for source in sources if model and source.pixel_hash in model.seen}
+    return [source for source in sources if source.patient not in known]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
