@@ -83,7 +83,7 @@ def show(what, value, target):
     print(f"{what:64} {value:8.2f}   target {target}", flush=True)
 
 
-def rate(seconds=16):
+def rate(seconds=50):
     costs = []
     for path in islice(cycle(films()), 20):
         began = time.thread_time()
@@ -114,7 +114,7 @@ def scale():
     show("seconds to resume the finished 20,000", detect(large, out=out)[0], "< 10")
 
 
-def dicom(number=200):
+def dicom(number=500):
     files = sorted(DATA.glob("dicom/ge-*"))
     if files := [file for file in files if file.stat().st_size > 2**20]:
         folder = links(files, number)

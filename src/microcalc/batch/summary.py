@@ -59,8 +59,8 @@ class Summary:
         if self.exams:
             counts = (f"{self.exams.get(s, 0):,} {s}" for s in ("flagged", "clear", "incomplete"))
             yield (
-                f"Exams: {', '.join(counts)}; the flag is set for one normal exam in "
-                f"{1 / FALSE_FLAG_RATE:g} at most."
+                f"Exams: {', '.join(counts)}; the threshold is meant to flag one normal exam in "
+                f"{1 / FALSE_FLAG_RATE:g}."
             )
         if self.problems:
             yield f"Warning: files are missing for {_many(len(self.problems), 'image')}."
