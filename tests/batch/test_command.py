@@ -7,6 +7,7 @@ import cv2
 import psutil
 import pydicom
 import pytest
+from threadpoolctl import threadpool_limits
 
 import microcalc
 from microcalc import MicrocalcError, detect_all
@@ -47,8 +48,12 @@ def test_bad_files_get_a_reason_and_the_rest_are_whole(tmp_path, archive, comman
         assert (row["status"], row["clusters"], row["score"]) == ("refused", "", "")
         assert cause in row["reason"]
         assert row["reason"] in done.stdout
-    expected = microcalc.detect(microcalc.read(folder / "good.png", 0.2), min_score=0)
+    with threadpool_limits(1):
+        expected = microcalc.detect(microcalc.read(folder / "good.png", 0.2), min_score=0)
     assert expected.clusters
+    detect_all(folder / "good.png", out / "alone", spacing_mm=0.2, min_score=0)
+    with Record.open(out / "alone") as alone:
+        assert alone.findings("good.png") == expected
     with Record.open(out) as record:
         assert record.findings("good.png") == expected
     scores = [float(row["score"]) for row in rows(out / "clusters.csv")]

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 
+from threadpoolctl import threadpool_limits
+
 from microcalc.batch.crew import Crew
 from microcalc.batch.jobs import Job, Plan, Result
 from microcalc.errors import MicrocalcError
@@ -23,7 +25,9 @@ def in_this_process(jobs: Iterable[Job], plan: Plan) -> Results:
     for job in jobs:
         from microcalc.batch.work import perform  # Otherwise only workers load the detector.
 
-        yield perform(job, plan, plan.load_model())
+        with threadpool_limits(1):  # As in a worker: more threads change a score's last digits.
+            result = perform(job, plan, plan.load_model())
+        yield result
 
 
 def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | None) -> Results:
