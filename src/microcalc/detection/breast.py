@@ -136,7 +136,7 @@ def _is_negative(grey: Array) -> bool:
 
 
 def _large_parts(cells: Array) -> Array:
-    """Drop labels, tape and markers, but keep a second breast or specimen; fill small holes."""
+    """Drop labels, tape and markers, but keep a second breast; fill small holes."""
     cells = cv2.morphologyEx(cells, cv2.MORPH_OPEN, DISC)
     outlines, _ = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:

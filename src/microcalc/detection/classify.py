@@ -14,7 +14,7 @@ from microcalc.models.settings import Classification
 from microcalc.records import Array
 
 TISSUE, CALCIFICATION, MIMIC = range(3)
-"""The classes. A mimic is a coarse calcification, a calcified artery, dust or a scratch."""
+"""The classes. A mimic is a coarse calcification, a calcified artery or a scratch."""
 
 _WINDOWS_PX = (3, 5, 7, 9)
 

@@ -25,9 +25,10 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     _measure(pixels, roughness)
     # The median keeps a calcification, or the edge of a clip, from counting as noise.
     roughness = cv2.medianBlur(roughness, 3)
-    tissue = cells * (roughness[..., 0] > 0)
+    grainy = (roughness[..., 0] > 0).view(np.uint8)
+    tissue = cells & grainy
     # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
-    broad = cv2.erode((roughness[..., 0] > 0).view(np.uint8), DISC) & cells
+    broad = cv2.erode(grainy, DISC) & cells
     if 20 * np.count_nonzero(broad) <= np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
     typical, wide = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))

@@ -61,7 +61,7 @@ class Config(TomlSettings):
     """Every learner gets each of these sizes of training set; the stages get the largest."""
     stages: Stages = Stages(
         classification=Classification(features="window"),
-        grouping=Grouping.model_validate({"min_density": 0.01}),
+        grouping=Grouping(min_density=0.01),
     )
     alternatives: Alternatives = Alternatives()
     planting: Planting = Planting(clusters=3, strays=0, mimics=0, speckled_share=0)

@@ -18,6 +18,7 @@ from microcalc.study.tables import Round, finished, summarise, write_tables
 from microcalc.study.trials import Material, Trial, gather, run_trial
 from microcalc.training.config import CONFIG
 from microcalc.training.folds import split
+from microcalc.training.run import require_empty
 from microcalc.training.sources import Source, in_parallel, survey
 
 log = logging.getLogger("microcalc")
@@ -33,8 +34,7 @@ def study(
 ) -> str:
     """Run the experiment from `seed` upwards into the new folder `out`, and return its summary."""
     truth, out, config = Path(truth), Path(out), config or Config()
-    if out.exists() and any(out.iterdir()):
-        raise MicrocalcError(f"{out} is not empty; name a new folder for the study")
+    require_empty(out, "the study")
     cases = read_truth(truth)
     sources = survey([case for case in cases if case.kind in ("cluster", "normal")])
     _check_patients(sources, config.folds)

@@ -16,17 +16,16 @@ from microcalc.detection.classify import (
     odds_against_tissue,
     spot_features,
 )
-from microcalc.detection.enhance import enhance
 from microcalc.detection.group import group
 from microcalc.detection.prepare import WORKING_MM, Tissue
-from microcalc.detection.segment import Candidates, segment
+from microcalc.detection.segment import Candidates
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Roc
 from microcalc.models import Stages
 from microcalc.records import Array
 from microcalc.study.config import Variant
 from microcalc.study.regions import Region
-from microcalc.training.examples import UNSURE, spot_labels
+from microcalc.training.examples import UNSURE, find_candidates, spot_labels
 
 _REACHED_WITHIN_MM = 0.4
 _WATCHED_SPOTS = 2000
@@ -84,7 +83,7 @@ class Trial:
 
 def gather(regions: Sequence[Region], stages: Stages) -> Material:
     def look(tissue: Tissue) -> tuple[Candidates, Array]:
-        candidates = segment(enhance(tissue, stages.enhancement), tissue, stages.segmentation)
+        candidates = find_candidates(tissue, stages)
         return candidates, spot_features(candidates.xy, tissue, stages.classification)
 
     parts = []

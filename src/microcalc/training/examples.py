@@ -1,7 +1,5 @@
 """What each network learns from a scene. The detector's own stages make the patterns."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
@@ -20,8 +18,9 @@ from microcalc.detection.group import group
 from microcalc.detection.prepare import Tissue
 from microcalc.detection.refine import detail_features, refine, worth_a_look
 from microcalc.detection.segment import Candidates, segment
+from microcalc.evaluation import HitRule, match
 from microcalc.models import Model, Stages
-from microcalc.records import Array, Circle
+from microcalc.records import Array
 from microcalc.training.scenes import Examples, Scene
 
 UNSURE = -1
@@ -32,7 +31,7 @@ _ON_A_CLUSTER_MM, _NEAR_A_CLUSTER_MM = 3.0, 6.0
 
 
 def spot_examples(stages: Stages, scene: Scene, rng: Generator) -> Examples:
-    xy = _candidates(scene.tissue, stages).xy
+    xy = find_candidates(scene.tissue, stages).xy
     labels = spot_labels(xy, scene)
     labels[(labels == TISSUE) & (rng.random(len(xy)) > _TISSUE_KEPT)] = UNSURE
     known = labels != UNSURE
@@ -52,8 +51,10 @@ def context_examples(model: Model, scene: Scene, rng: Generator) -> Examples:
     xy_px = tissue.to_stored(proposals.centres)
     if scene.case:
         labels = np.full(len(xy_px), UNSURE)
-        labels[_within(xy_px, scene.case.rejected, _ON_A_CLUSTER_MM, tissue)] = 0
-        labels[_within(xy_px, scene.case.clusters, _ON_A_CLUSTER_MM, tissue)] = 1
+        marks, spacing_mm = np.column_stack([xy_px, proposals.evidence]), tissue.image.spacing.x_mm
+        rule = HitRule(distance_mm=_ON_A_CLUSTER_MM)
+        labels[match(marks, scene.case.rejected, spacing_mm, rule).hits] = 0
+        labels[match(marks, scene.case.clusters, spacing_mm, rule).hits] = 1
     else:
         clusters = [planted for planted in scene.planted if planted.kind == "cluster"]
         labels = np.zeros(len(xy_px), int)
@@ -84,18 +85,10 @@ def spot_labels(xy: Array, scene: Scene) -> Array:
     return np.where(apart_mm < _ON_A_LOBE_MM, kinds[lobe], labels)
 
 
-def _candidates(tissue: Tissue, stages: Stages) -> Candidates:
+def find_candidates(tissue: Tissue, stages: Stages) -> Candidates:
     return segment(enhance(tissue, stages.enhancement), tissue, stages.segmentation)
 
 
 def _spots(tissue: Tissue, model: Model) -> Spots:
-    candidates = _candidates(tissue, model.stages)
+    candidates = find_candidates(tissue, model.stages)
     return classify(candidates, tissue, model.stages.classification, model.classifier)
-
-
-def _within(xy_px: Array, circles: Sequence[Circle], least_mm: float, tissue: Tissue) -> Array:
-    inside = np.zeros(len(xy_px), bool)
-    for circle in circles:
-        reach_px = max(circle.radius_px, least_mm / tissue.image.spacing.x_mm)
-        inside |= np.hypot(*(xy_px - (circle.x_px, circle.y_px)).T) <= reach_px
-    return inside

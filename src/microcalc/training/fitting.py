@@ -73,6 +73,5 @@ def _learn(
         raise MicrocalcError("no planted cluster was among the examples; ask for more scenes")
     patterns, labels = (np.concatenate(part) for part in zip(*examples, strict=True))
     examples.clear()
-    log.debug("%s patterns, by class %s", patterns.shape, np.bincount(labels))
     start = start or Perceptron.random((patterns.shape[1], *lesson.ammlp.hidden, outputs), rng)
     return ammlp.train(patterns, labels, lesson.ammlp, rng, start)

@@ -37,8 +37,7 @@ def train(
     Training goes on from the model `start`. To `recalibrate` it is to fit its scores alone.
     """
     out, config = Path(out), config or Config()
-    if out.exists() and any(out.iterdir()):
-        raise MicrocalcError(f"{out} is not empty; name a new folder for the model")
+    require_empty(out, "the model")
     if recalibrate and folds is not None:
         raise MicrocalcError("recalibrating trains nothing, so it has no folds; leave one out")
     base = None if start is None else load_model(start)
@@ -50,6 +49,11 @@ def train(
         else:
             _train(sources, out, config, seed, folds, base)
     return load_model(out)
+
+
+def require_empty(folder: Path, purpose: str) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise MicrocalcError(f"{folder} is not empty; name a new folder for {purpose}")
 
 
 def _train(
