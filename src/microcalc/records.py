@@ -20,6 +20,7 @@ from microcalc.geometry import Spacing, as_spacing, check_geometry
 Array = NDArray[Any]
 Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
 Extent = Literal["grouped", "linear", "regional", "diffuse"]
+OtherKind = Literal["artery", "coarse", "foreign"]
 Status = Literal["analysed", "refused", "failed"]
 
 DEFAULT_MIN_SCORE = 0.8
@@ -36,6 +37,7 @@ class Acquisition:
     view: str = ""
     vendor: str = ""
     spacing_source: str = ""
+    view_modifier: str = ""
     # These two identify a person: they group images, and are never stored or shown.
     patient_id: str = field(default="", repr=False)
     study_uid: str = field(default="", repr=False)
@@ -107,12 +109,31 @@ class Cluster:
     calcifications: tuple[Calcification, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Other:
+    """Something bright that is no cluster: an artery, a coarse calcification or a foreign object.
+
+    (`x_px`, `y_px`) lies on it, `size_mm` is its greatest width, and `outline` is a polygon of
+    (x, y) around it, which follows the bends of a vessel or a wire.
+    """
+
+    kind: OtherKind
+    x_px: float
+    y_px: float
+    size_mm: float
+    outline: tuple[tuple[float, float], ...]
+
+
 @dataclass(frozen=True)
 class Findings:
-    """Every proposal in one image, best first, and the score from which one counts as a cluster."""
+    """Every proposal in one image, best first, and the score from which one counts as a cluster.
+
+    `others` says what else is there. It has no part in any score.
+    """
 
     proposals: tuple[Cluster, ...]
     min_score: float = DEFAULT_MIN_SCORE
+    others: tuple[Other, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
