@@ -1,6 +1,6 @@
+from .api import detect as detect
+from .api import trace as trace
 from .batch import detect_all as detect_all
-from .detection import detect as detect
-from .detection import trace as trace
 from .errors import MicrocalcError as MicrocalcError
 from .errors import Refusal as Refusal
 from .estimators import AMMLPClassifier as AMMLPClassifier
@@ -11,5 +11,6 @@ from .records import Calcification as Calcification
 from .records import Cluster as Cluster
 from .records import Findings as Findings
 from .records import Mammogram as Mammogram
+from .records import Other as Other
 
 __version__: str

@@ -8,14 +8,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from microcalc import columns, drawing
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 Array = NDArray[Any]
 Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
@@ -108,6 +113,12 @@ class Cluster:
     outline: tuple[tuple[float, float], ...]
     calcifications: tuple[Calcification, ...]
 
+    def __repr__(self) -> str:
+        return (
+            f"<Cluster at ({self.x_px:.0f}, {self.y_px:.0f}): score {self.score:.3f}, "
+            f"{self.extent}, {self.size_mm:.1f} mm, calcifications: {len(self.calcifications)}>"
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Other:
@@ -122,6 +133,9 @@ class Other:
     y_px: float
     size_mm: float
     outline: tuple[tuple[float, float], ...]
+
+    def __repr__(self) -> str:
+        return f"<Other at ({self.x_px:.0f}, {self.y_px:.0f}): {self.kind}, {self.size_mm:.1f} mm>"
 
 
 @dataclass(frozen=True)
@@ -147,6 +161,45 @@ class Findings:
     def score(self) -> float:
         """The best proposal's score, whatever the threshold; 0 if there is none."""
         return max((cluster.score for cluster in self.proposals), default=0.0)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each cluster, with the columns of `clusters.csv` but `image`, unrounded.
+
+        Example:
+            microcalc.detect("scan.dcm").to_frame().query("size_mm > 5")
+        """
+        rows = [
+            (number, *columns.row_of(cluster, columns.CLUSTER).values())
+            for number, cluster in enumerate(self.clusters, 1)
+        ]
+        return columns.frame_of(rows, {"cluster": columns.INTEGER, **columns.CLUSTER})
+
+    def plot(self, image: Mammogram, ax: "Axes | None" = None) -> "Axes":
+        """Show the image with its clusters and other findings outlined, and return the axes.
+
+        Args:
+            image: The image that was analysed. The axes count its pixels.
+            ax: The Matplotlib axes to draw on; by default those of a new figure.
+
+        Example:
+            image = microcalc.read("scan.dcm")
+            microcalc.detect(image).plot(image).figure.savefig("scan.pdf")
+        """
+        if not isinstance(image, Mammogram):
+            raise TypeError("plot takes the Mammogram that was analysed: microcalc.read(path)")
+        axes = drawing.show_image(image.pixels, image.spacing, ax)
+        for other in self.others:
+            drawing.show_outline(axes, other.outline, other.kind, drawing.OTHER)
+        for number, cluster in enumerate(self.clusters, 1):
+            label = f"{number}: {cluster.score:.3f}"
+            drawing.show_outline(axes, cluster.outline, label, drawing.CLUSTER)
+        return axes
+
+    def __repr__(self) -> str:
+        return (
+            f"<Findings: best score {self.score:.3f}, clusters at {self.min_score:g} or more: "
+            f"{len(self.clusters)}, proposals: {len(self.proposals)}, others: {len(self.others)}>"
+        )
 
 
 @dataclass(frozen=True, slots=True)

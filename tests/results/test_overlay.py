@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from microcalc import Calcification, Cluster, Findings, Mammogram
+from microcalc import Calcification, Cluster, Findings, Mammogram, Other
 from microcalc.results.overlay import draw_overlay
 
 
@@ -56,3 +58,16 @@ def test_any_image_and_any_number_of_clusters_can_be_drawn(shape, dtype):
     picture = draw_overlay(image(corners, shape, dtype=dtype), Findings(clusters), "é" * 300)
     assert picture.dtype == np.uint8
     assert coloured(picture).any()
+
+
+def test_a_bent_vessel_is_drawn_as_it_is_in_a_colour_of_its_own():
+    bend = (50, 100), (60, 100), (60, 490), (350, 490), (350, 500), (50, 500)
+    findings = Findings((), others=(Other("artery", 55, 300, 100, bend),))
+    picture = draw_overlay(image([]), findings).astype(int)
+    pink = (picture[..., 2] - picture[..., 1] > 40) & (picture[..., 0] - picture[..., 1] > 40)
+    y, x = (np.argwhere(pink) - (76, 20)).T / 1.7  # The margins, and 1020 rows for 600.
+    assert (x.max(), y.max()) == pytest.approx((350, 500), abs=2)
+    assert not ((x > 80) & (y < 480)).any()
+    assert (y < 97).any()  # Its label.
+    wire = replace(findings, others=(replace(findings.others[0], kind="foreign"),))
+    assert (draw_overlay(image([]), wire) != picture).any()

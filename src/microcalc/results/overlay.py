@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from microcalc.records import Array, Cluster, Findings, Mammogram
+from microcalc import drawing
+from microcalc.records import Array, Cluster, Findings, Mammogram, Other
 
 MAX_ENLARGED = 12
 """Further clusters are outlined on the whole image only."""
 
 _HEIGHT_PX, _GAP_PX, _TITLE_PX, _CAPTION_PX = 1020, 20, 76, 34
 _PAPER, _TEXT, _FAINT = (28, 24, 22), (240, 236, 232), (165, 155, 148)
-_AMBER, _CYAN = (60, 190, 255), (235, 215, 90)
+# OpenCV puts blue first.
+_AMBER, _CYAN, _PINK = drawing.CLUSTER[::-1], drawing.CALCIFICATION[::-1], drawing.OTHER[::-1]
 _BADGE_PX, _SUBPIXEL_BITS = 12, 4
 # Calcifications lie at the bright end, so that end gets the contrast.
 _TONES = np.rint(255 * np.linspace(0, 1, 256) ** 1.4).astype(np.uint8)
@@ -41,9 +43,17 @@ class _View:
         placed: Array = (np.reshape(points_px, (-1, 2)) - self.origin + 0.5) * self.zoom - 0.5
         return placed
 
-    def annotate(self, clusters: Sequence[Cluster], *, enlarged: bool) -> Array:
-        """Outline the clusters. Whatever is drawn, each calcification is then shown again."""
+    def annotate(
+        self, clusters: Sequence[Cluster], others: Sequence[Other], *, enlarged: bool
+    ) -> Array:
+        """Outline the findings. Whatever is drawn, each calcification is then shown again."""
         drawn, spared = self.picture.copy(), np.zeros(self.picture.shape[:2], np.uint8)
+        for other in others:
+            # Not widened like a cluster's: the hull of a bent vessel would take in half the breast.
+            outline = self.place(other.outline or [(other.x_px, other.y_px)])
+            cv2.polylines(drawn, [_fixed(outline)], True, _PINK, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+            if not enlarged:
+                _label(drawn, other.kind, outline)
         middle = self.place([(c.x_px, c.y_px) for c in clusters]).sum(0) / max(1, len(clusters))
         for number, cluster in enumerate(clusters, 1):
             outline = self._clear_of(self.place(cluster.outline), 8)
@@ -83,7 +93,7 @@ def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array
     clusters = findings.clusters
     shape = image.pixels.shape
     whole = _View(image, slice(0, shape[0]), slice(0, shape[1]), _HEIGHT_PX)
-    overview = whole.annotate(clusters, enlarged=False)
+    overview = whole.annotate(clusters, findings.others, enlarged=False)
     shown = clusters[:MAX_ENLARGED]
     rows = 2 if len(shown) <= 4 else 3
     cell_px = (_HEIGHT_PX + _GAP_PX) // rows
@@ -97,7 +107,7 @@ def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array
         x = left + index // rows * (side_px + _GAP_PX)
         y = _TITLE_PX + index % rows * cell_px
         view = _View(image, *_surroundings(image, cluster), side_px)
-        _paste(page, view.annotate([cluster], enlarged=True), x, y)
+        _paste(page, view.annotate([cluster], findings.others, enlarged=True), x, y)
         facts = f"score {cluster.score:.3f}, {len(cluster.calcifications)} spots, "
         facts += f"{cluster.size_mm:.0f} mm" + f", {cluster.extent}" * (rows == 2)
         _write(page, str(index + 1), x, y + side_px + 24, 0.65, _AMBER)
@@ -141,12 +151,16 @@ def _number(picture: Array, number: int, outline: Array, middle: Array) -> None:
     _write(picture, str(number), centre[0] - size[0] / 2, centre[1] + 5, 0.55, _PAPER)
 
 
+def _label(picture: Array, text: str, outline: Array) -> None:
+    """Text above the outline's highest corner, or as near to that as the picture allows."""
+    width, height = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)[0]
+    x, y = outline[np.argmin(outline[:, 1])]
+    x = np.clip(x - width / 2, 2, picture.shape[1] - width - 2)
+    _write(picture, text, x, max(y - 6, height + 2), 0.5, _PINK)
+
+
 def _windowed(pixels: Array) -> Array:
-    """Eight bits in which the brightest spots keep their shape."""
-    sample = pixels[::3, ::3]
-    # The darkest level is usually the background, which would take contrast from the tissue.
-    tissue = sample[sample > sample.min()]
-    low, high = np.percentile(tissue if tissue.size else sample, (1, 99.99))
+    low, high = drawing.grey_window(pixels)
     gain = 235 / (high - low) if high > low else 0
     levels = cv2.addWeighted(pixels, gain, pixels, 0, 15 - low * gain, dtype=cv2.CV_8U)
     return cv2.LUT(levels, _TONES)

@@ -1,0 +1,70 @@
+"""The library's calls for one image, which take a file as readily as a `Mammogram`."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, TypeAlias
+
+from microcalc import detection
+from microcalc.models import Model
+from microcalc.readers import read
+from microcalc.records import DEFAULT_MIN_SCORE, Findings, Mammogram
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+Image: TypeAlias = "Mammogram | str | PathLike[str] | Dataset"
+
+
+def detect(
+    image: Image,
+    model: Model | str | PathLike[str] = "default",
+    min_score: float = DEFAULT_MIN_SCORE,
+    *,
+    spacing_mm: float | tuple[float, float] | None = None,
+    invert: bool = False,
+) -> Findings:
+    """Find the clusters of microcalcifications in one image.
+
+    Args:
+        image: A path, a pydicom dataset or a `Mammogram`.
+        model: `"default"`, `"paper"`, a model folder or a loaded model.
+        min_score: The score, from 0 to 1, at which a proposal counts as a cluster.
+        spacing_mm: The pixel size in millimetres, for a file that states none.
+        invert: The file is a negative, with nothing in it to say so.
+
+    Raises:
+        Refusal: The image cannot be analysed. The message gives the cause.
+
+    Example:
+        findings = microcalc.detect("film.png", spacing_mm=0.05)
+        print(findings.score, len(findings.clusters))
+    """
+    return detection.detect(_mammogram(image, spacing_mm, invert), model, min_score)
+
+
+def trace(
+    image: Image,
+    model: Model | str | PathLike[str] = "default",
+    *,
+    spacing_mm: float | tuple[float, float] | None = None,
+    invert: bool = False,
+) -> detection.Trace:
+    """Run the detector, and keep what every stage made. The parameters are those of `detect`.
+
+    Example:
+        top_hat = microcalc.trace("scan.dcm").enhanced
+    """
+    return detection.trace(_mammogram(image, spacing_mm, invert), model)
+
+
+def _mammogram(
+    image: Image, spacing_mm: float | tuple[float, float] | None, invert: bool
+) -> Mammogram:
+    if isinstance(image, Mammogram):
+        if spacing_mm is not None or invert:
+            raise TypeError("spacing_mm and invert are for files; a Mammogram is used as it is")
+        return image
+    if hasattr(image, "shape"):
+        raise TypeError(
+            "an array has no pixel size; pass microcalc.Mammogram(pixels, spacing_mm=...) instead"
+        )
+    return read(image, spacing_mm, invert=invert)
