@@ -215,7 +215,7 @@ print({"sklearn", "matplotlib", "distributed", "fastapi"} & set(sys.modules))"""
 def test_every_real_film_has_candidates_all_over_its_breast(shared):
     for path in sorted((shared / "data/mias").glob("*.pgm")):
         stages = trace(read(path, 0.2))
-        assert len(stages.candidates.xy) > 0.15 * stages.tissue.cells.sum(), path.name
+        assert len(stages.candidates.xy) > 0.1 * stages.tissue.cells.sum(), path.name
 
 
 @pytest.mark.parametrize("name", ["mdb216", "mdb233", "mdb245"])

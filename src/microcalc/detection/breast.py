@@ -8,16 +8,31 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from microcalc.detection.blanks import blank_cells
+from microcalc.detection.speckle import speckled_cells
+from microcalc.detection.thumbnail import roughness_of, thumbnail
 from microcalc.errors import Refusal
 from microcalc.records import Array, Mammogram
 
 CELL_MM = 1.6
 NO_TISSUE = "the image is blank or a drawing: it shows no tissue"
-
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-_WHOLE_VIEW_MM, _SMALL_CROP_MM = 100, 40
-_DARK_BINS = 14
+
+_WHOLE_VIEW_MM = 100
+# Air is told in steps: this many lie between the darkest cell and bright tissue.
+_STEPS = 32
+_DARK_STEPS = 14
+_ABOVE_BLACK_STEPS, _ABOVE_AIR_STEPS, _FLAT_STEPS = 0.5, 1.6, 0.8
+_FLAT_SHARE_OF_TISSUE = 0.3
+# From no sign of air to a sure one: a crowd's share of the cells, and how many times too rough
+# for air it is.
+_CROWD_SHARES = 0.04, 0.12
+_EXCESS_ROUGHNESS = 1.2, 0.8
+# The shares of black cells from which there is any black padding, and air must be part of it.
+_SOME_PADDING, _MUCH_PADDING = 0.01, 0.15
+_FAT_STEPS = 2.5, 3.5
+# Skin only touches a side of the breast's box. Along this share of it or more, the breast is cut.
+_CUT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -40,22 +55,24 @@ class Breast:
 
 
 def find_breast(image: Mammogram) -> Breast:
-    grey = _thumbnail(image)
+    grey = thumbnail(image.pixels, *image.shape_at(CELL_MM))
     if _is_negative(grey) or _is_negative(_inside_frame(grey)):
         raise Refusal("the image is a negative, with a bright background; pass --invert")
-    if min(grey.shape) * CELL_MM > _SMALL_CROP_MM:
-        _darken_margins(grey)
+    roughness = roughness_of(grey)
+    blank = blank_cells(grey, roughness)
     # A specimen may be several small pieces, and has no skin.
     specimen = image.acquisition.kind == "specimen"
-    air = _air_threshold(grey, 0.995 if specimen else 0.9)
-    cells: Array = (grey > air).view(np.uint8)
+    levels = grey[~blank]
+    air = _air_threshold(levels, roughness[~blank], 0.995 if specimen else 0.9)
+    cells: Array = ((grey > air) & ~blank).view(np.uint8)
     cells = cells if specimen else _large_parts(cells)
     x, y, width, height = cv2.boundingRect(cells)
     rows, columns = grey.shape
     bounds = y / rows, (y + height) / rows, x / columns, (x + width) / columns
-    cells = cells[y : y + height, x : x + width]
-    cells = cells.copy() if specimen else _without_skin(cells)
-    return Breast(bounds, cells, air, *cv2.minMaxLoc(grey)[:2])
+    box = np.s_[y : y + height, x : x + width]
+    cells = cells[box].copy() if specimen else _without_skin(cells[box], blank[box])
+    cells[speckled_cells(image.pixels, grey, grey <= air)[box]] = 0
+    return Breast(bounds, cells, air, float(levels.min()), float(levels.max()))
 
 
 def breast_mask(image: Mammogram) -> Array:
@@ -68,51 +85,46 @@ def breast_mask(image: Mammogram) -> Array:
     return mask
 
 
-def _thumbnail(image: Mammogram) -> Array:
-    """The mean of a few samples in each cell."""
-    height, width = image.shape_at(CELL_MM)
-    samples = cv2.resize(image.pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(samples.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-
-
-def _roughness(grey: Array) -> Array:
-    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-
-
-def _darken_margins(grey: Array) -> None:
-    """Rows and columns of one bright value are a blank margin, and the next ones are part blank."""
-    darkest = grey.min()
-    blanks = [
-        (lines.min(axis=1) == lines.max(axis=1)) & (lines[:, 0] > darkest)
-        for lines in (grey, grey.T)
-    ]
-    for lines, blank in zip((grey, grey.T), blanks, strict=True):
-        lines[np.convolve(blank, np.ones(3), "same") > 0] = darkest
-
-
-def _air_threshold(grey: Array, bright_rank: float) -> float:
+def _air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float:
     """The grey level above which a cell is not air. A crop may have none.
 
-    Air is a crowd of cells at one dark level that is flat, and far flatter than what is brighter.
+    Air is black, or a crowd of cells at one dark level that is far flatter than what is brighter.
+    A doubtful crowd raises the threshold only part of the way, so that the mask never jumps.
     """
-    darkest, roughness = float(grey.min()), _roughness(grey)
-    padding = np.count_nonzero((grey == darkest) & (roughness == 0)) / grey.size
-    shown = (roughness > 0) & (grey > darkest)
+    shown = (roughness > 0) & (levels > levels.min(initial=np.inf))
     if not shown.any():
         raise Refusal(NO_TISSUE)
-    levels, roughness = grey[shown], roughness[shown]
-    step = (quantile(levels, bright_rank) - darkest) / 32
-    bins = np.minimum((levels - darkest) / step, 32).astype(np.intp)
-    counts = np.bincount(bins, minlength=_DARK_BINS + 1)
-    mode = int(np.argmax(counts[:_DARK_BINS] + counts[1 : _DARK_BINS + 1]))
-    crowd, above = (bins >= mode) & (bins <= mode + 1), bins > mode + 3
+    darkest = float(levels.min())
+    padding = np.count_nonzero((levels == darkest) & (roughness == 0)) / len(levels)
+    step = (quantile(levels[shown], bright_rank) - darkest) / _STEPS
+    level, sureness = _dark_crowd((levels[shown] - darkest) / step, roughness[shown] / step)
     # Where the scanner has blacked out the air, a crowd above black may well be smooth fat.
-    could_be_fat = mode >= 2 and padding > 0.15
-    if np.count_nonzero(crowd) > 0.08 * len(levels) and not could_be_fat:
-        flat = min(0.8 * step, 0.3 * quantile(roughness[above], 0.5))
-        if quantile(roughness[crowd], 0.5) < flat:
-            return darkest + (mode + 2.5) * step
-    return darkest + 0.5 * step if padding > 0.01 else -np.inf
+    if padding > _MUCH_PADDING:
+        sureness *= 1 - _ramp(level, *_FAT_STEPS)
+    if not sureness and padding <= _SOME_PADDING:
+        return -np.inf
+    above_crowd = level + _ABOVE_AIR_STEPS
+    return darkest + step * (_ABOVE_BLACK_STEPS + sureness * (above_crowd - _ABOVE_BLACK_STEPS))
+
+
+def _dark_crowd(steps: Array, roughness: Array) -> tuple[float, float]:
+    """The commonest dark level, and how surely the cells near it are air, from 0 to 1."""
+    counts = np.bincount(np.minimum(steps, _STEPS).astype(np.intp), minlength=_STEPS)
+    level = float(np.argmax(counts[:_DARK_STEPS] + counts[1 : _DARK_STEPS + 1]) + 1)
+    # The bins only say roughly where the crowd is. Its median does not depend on their edges.
+    for _ in range(2):
+        crowd = np.abs(steps - level) <= 1
+        if not crowd.any():
+            return level, 0
+        level = quantile(steps[crowd], 0.5)
+    brighter = quantile(roughness[steps > level + 3], 0.5)
+    excess = quantile(roughness[crowd], 0.5) / min(_FLAT_STEPS, _FLAT_SHARE_OF_TISSUE * brighter)
+    return level, min(_ramp(crowd.mean(), *_CROWD_SHARES), _ramp(excess, *_EXCESS_ROUGHNESS))
+
+
+def _ramp(value: float, none: float, full: float) -> float:
+    """0 up to `none`, 1 from `full` on, and a straight line between."""
+    return float(min(max((value - none) / (full - none), 0), 1))
 
 
 def _inside_frame(grey: Array) -> Array:
@@ -125,7 +137,7 @@ def _is_negative(grey: Array) -> bool:
     if not grey.size or max(grey.shape) * CELL_MM < _WHOLE_VIEW_MM:
         return False
     darkest, span = grey.min(), np.ptp(grey)
-    flat = _roughness(grey) < 0.015 * span
+    flat = roughness_of(grey) < 0.015 * span
     bright, dark = flat & (grey > darkest + 0.75 * span), flat & (grey < darkest + 0.25 * span)
     count, inside = np.count_nonzero, np.s_[1:-1, 1:-1]
     return bool(
@@ -146,13 +158,16 @@ def _large_parts(cells: Array) -> Array:
     return cv2.drawContours(np.zeros_like(cells), large, -1, (1,), cv2.FILLED)
 
 
-def _without_skin(cells: Array) -> Array:
-    """Erode the breast, except where it lies along its box: at the chest wall, or a crop's edge."""
-    padded = cv2.copyMakeBorder(cells, 2, 2, 2, 2, cv2.BORDER_REPLICATE)
-    for outside in padded[:2], padded[-2:], padded[:, :2], padded[:, -2:]:
-        if np.count_nonzero(outside) < 0.3 * outside.size:
-            outside[:] = 0
-    return np.ascontiguousarray(cv2.erode(padded, DISC)[2:-2, 2:-2])
+def _without_skin(cells: Array, blank: Array) -> Array:
+    """Erode the breast, except at the chest wall, a crop's edge, or the edge of a blank area."""
+    padded = np.pad(cells | blank, 2).view(np.uint8)
+    for side in padded, padded[::-1], padded.T, padded.T[::-1]:
+        # The outermost line of cells may straddle a cut, and is then ragged.
+        outermost = side[2:4]
+        if np.count_nonzero(outermost) >= _CUT_SHARE * outermost.size:
+            side[:3] = outermost.max(axis=0)
+    inner: Array = cv2.erode(padded, DISC)[2:-2, 2:-2] & cells
+    return inner
 
 
 def quantile(values: Array, share: float) -> float:

@@ -1,0 +1,48 @@
+"""The image in coarse cells, without its fine detail: what the breast is found in."""
+
+import cv2
+import numpy as np
+
+from microcalc.compiled import kernel
+from microcalc.records import Array
+
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+# A side of a cell. Each sample reads 2 x 2 pixels, so a cell of 8 x 8 is read in full.
+_SAMPLES = 4
+
+
+def thumbnail(pixels: Array, height: int, width: int) -> Array:
+    """Each cell's grey level, without thin bright things: speckle, dust, text and wires."""
+    samples = np.empty((_SAMPLES * height, _SAMPLES * width), np.float32)
+    _sample(pixels, samples)
+    cv2.morphologyEx(samples, cv2.MORPH_OPEN, NEIGHBOURS, samples)
+    return cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def roughness_of(grey: Array) -> Array:
+    """The range of grey levels among each cell and its neighbours."""
+    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURS)
+
+
+@kernel
+def _sample(pixels: Array, samples: Array) -> None:
+    """Each sample is the median of the four pixels around it. Unrounded, it follows any gain."""
+    rows = _pixels_before(samples.shape[0], pixels.shape[0])
+    columns = _pixels_before(samples.shape[1], pixels.shape[1])
+    medians = np.empty(pixels.shape[1] - 1, np.float32)
+    for y, row in enumerate(rows):
+        above, below = pixels[row], pixels[row + np.uint32(1)]
+        # A whole row vectorises, and so costs less than the part of it that is needed.
+        for x in range(len(medians)):
+            a, b, c, d = above[x], above[x + 1], below[x], below[x + 1]
+            one, other = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+            medians[x] = np.float32(0.5) * (np.float32(one) + np.float32(other))
+        for x, column in enumerate(columns):
+            samples[y, x] = medians[column]
+
+
+@kernel
+def _pixels_before(samples: int, length: int) -> Array:
+    """For evenly spread samples along an axis, the pixel whose centre comes just before each."""
+    return ((np.arange(samples) + 0.5) * (length / samples) - 0.5).astype(np.uint32)
