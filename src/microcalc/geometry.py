@@ -24,8 +24,10 @@ class Spacing(NamedTuple):
 def as_spacing(spacing_mm: float | tuple[float, float]) -> Spacing:
     """One number means square pixels."""
     sizes: Any = spacing_mm
-    y_mm, x_mm = sizes if getattr(sizes, "ndim", isinstance(sizes, Sequence)) else (sizes, sizes)
-    return Spacing(float(y_mm), float(x_mm))
+    pair = sizes if getattr(sizes, "ndim", isinstance(sizes, Sequence)) else (sizes, sizes)
+    if len(pair) != 2 or not all(hasattr(mm, "__float__") for mm in pair):
+        raise TypeError(f"a pixel size must be a number or a pair of numbers, not {spacing_mm!r}")
+    return Spacing(*map(float, pair))
 
 
 def check_pixel_count(shape: tuple[int, ...]) -> None:

@@ -46,6 +46,8 @@ class Acquisition:
     # These two identify a person: they group images, and are never stored or shown.
     patient_id: str = field(default="", repr=False)
     study_uid: str = field(default="", repr=False)
+    # Why dense tissue is taken to be bright: by convention, by the header, or by `invert`.
+    polarity: Literal["assumed", "stated", "inverted"] = field(default="assumed", compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,11 +139,39 @@ def palette_dicom(path, pixels):
     made.save_as(path, enforce_file_format=True)
 
 
-def lookup_table(values):
-    table = Dataset()
-    table.add_new("LUTDescriptor", "US", [len(values), 0, 16])
-    table.add_new("LUTData", "OW", np.asarray(values, "<u2").tobytes())
+def lookup_table(values, bits=16, stored="<u2", vr="OW"):
+    table, content = Dataset(), np.asarray(values, stored).tobytes()
+    table.add_new("LUTDescriptor", "US", [len(values), 0, bits])
+    table.add_new("LUTData", vr, content if vr == "OW" else np.frombuffer(content, "<u2").tolist())
     return [table]
+
+
+def falling_table(path, pixels, bits, *form, **attributes):
+    table = lookup_table(np.arange(4095, -1, -1) >> (12 - bits), bits, *form)
+    dicom(path, 4095 - pixels, ModalityLUTSequence=table, **attributes)
+
+
+def with_stated_length(path, pixels, delimiter=b""):
+    """Fragments under an explicit length."""
+    content = dicom(path, pixels, uid.JPEGLosslessSV1, lossless_jpeg(pixels)).read_bytes()
+    start = content.index(b"\xe0\x7f\x10\0OB") + 12
+    fragments = content[start:-8] + delimiter
+    path.write_bytes(content[: start - 4] + len(fragments).to_bytes(4, "little") + fragments)
+
+
+def padded(path, pixels, padding):
+    dicom(path, pixels, PixelData=pixels.tobytes() + padding)
+
+
+def ybr_422(path, pixels):
+    pairs = np.pad(pixels.reshape(-1, 2), ((0, 0), (0, 2)), constant_values=128)
+    dicom(path, rgb(pixels), PhotometricInterpretation="YBR_FULL_422", PixelData=pairs.tobytes())
+
+
+def wrapped(pixels, bits=12):
+    """The same bits, as an encoder sees them that takes them for signed."""
+    spare = 8 * pixels.itemsize - bits
+    return (pixels << spare).view(f"i{pixels.itemsize}") >> spare
 
 
 MONO1 = {"PhotometricInterpretation": "MONOCHROME1"}
@@ -199,6 +227,34 @@ FORMS_OF_12_BITS = {
         p, signed(x), uid.JPEGLosslessSV1, lossless_jpeg(signed(x).view(np.uint16) & 4095)
     ),
     "signed jpeg 2000": lambda p, x: dicom(p, signed(x), uid.JPEG2000, jpeg2000(signed(x))),
+    "jpeg 2000 flagged signed": lambda p, x: dicom(p, x, uid.JPEG2000, jpeg2000(wrapped(x))),
+    "jpeg 2000 flagged unsigned": lambda p, x: dicom(
+        p, signed(x), uid.JPEG2000, jpeg2000(signed(x).view(np.uint16) & 4095)
+    ),
+    "signed jpeg 2000 under an unsigned header": lambda p, x: dicom(
+        p, x, uid.JPEG2000, jpeg2000(signed(x))
+    ),
+    "fragments of a stated length": with_stated_length,
+    "fragments of a stated length, delimited": lambda p, x: with_stated_length(
+        p, x, b"\xfe\xff\xdd\xe0\0\0\0\0"
+    ),
+    "padded with zeros": lambda p, x: padded(p, x, bytes(10000)),
+    "padded by a row": lambda p, x: padded(p, x, bytes(x[0].nbytes)),
+    "padded by as much as a column": lambda p, x: padded(p, x, bytes(x[:, 0].nbytes)),
+    "padded with junk": lambda p, x: padded(p, x, bytes(range(256)) * 2),
+    "12-bit modality table": lambda p, x: falling_table(p, x, 12),
+    "implicit modality table": lambda p, x: falling_table(
+        p, x, 12, syntax=uid.ImplicitVRLittleEndian
+    ),
+    "big-endian modality table": lambda p, x: falling_table(
+        p, x, 10, ">u2", syntax=uid.ExplicitVRBigEndian
+    ),
+    "8-bit modality table": lambda p, x: falling_table(p, x, 8),
+    "packed modality table": lambda p, x: falling_table(p, x, 8, "u1"),
+    "packed modality table of numbers": lambda p, x: falling_table(p, x, 8, "u1", "US"),
+    "rising modality table": lambda p, x: dicom(
+        p, x, ModalityLUTSequence=lookup_table(range(256), 8, "u1")
+    ),
     "rescaled": lambda p, x: dicom(p, x, RescaleSlope=0.37, RescaleIntercept=-1024),
     "negative slope": lambda p, x: dicom(p, 4095 - x, RescaleSlope=-2, RescaleIntercept=9000),
     "falling modality table": lambda p, x: dicom(
@@ -222,6 +278,10 @@ FORMS_OF_8_BITS = {
     "planar dicom": lambda p, x: dicom(
         p, rgb(x), PlanarConfiguration=1, PixelData=np.stack([x] * 3).tobytes()
     ),
+    "8-bit jpeg 2000 flagged signed": lambda p, x: dicom(
+        p, x, uid.JPEG2000, jpeg2000(wrapped(x, 8), 8)
+    ),
+    "ybr 422 dicom": ybr_422,
     "ybr dicom": lambda p, x: dicom(
         p, np.dstack([x, *[np.full_like(x, 128)] * 2]), PhotometricInterpretation="YBR_FULL"
     ),

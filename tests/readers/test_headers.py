@@ -11,6 +11,7 @@ from microcalc.records import Acquisition
 
 FACTOR = "EstimatedRadiographicMagnificationFactor"
 CALIBRATED = {"PixelSpacingCalibrationType": "GEOMETRY"}
+DISTANCES = {"DistanceSourceToDetector": 650, "DistanceSourceToPatient": 325}
 SCANNED = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "ImagerPixelSpacing": None}
 
 
@@ -20,6 +21,14 @@ SCANNED = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "ImagerPixelSpacing"
         ({}, 0.1, "ImagerPixelSpacing"),
         ({FACTOR: 1.25}, 0.08, "ImagerPixelSpacing"),
         ({FACTOR: ""}, 0.1, "ImagerPixelSpacing"),
+        ({FACTOR: 0.9999}, 0.1, "ImagerPixelSpacing"),
+        (DISTANCES, 0.05, "ImagerPixelSpacing"),
+        ({**DISTANCES, FACTOR: 0, "PixelSpacing": [0.1, 0.1]}, 0.05, "ImagerPixelSpacing"),
+        ({**DISTANCES, FACTOR: 1.25}, 0.08, "ImagerPixelSpacing"),
+        ({**DISTANCES, "PixelSpacing": [0.09, 0.09]}, 0.09, "PixelSpacing"),
+        ({**DISTANCES, "DistanceSourceToPatient": 0}, 0.1, "ImagerPixelSpacing"),
+        ({**DISTANCES, "DistanceSourceToPatient": 650.1}, 0.1, "ImagerPixelSpacing"),
+        ({"DistanceSourceToPatient": 325}, 0.1, "ImagerPixelSpacing"),
         ({FACTOR: 1.25, "PixelSpacing": [0.1, 0.1]}, 0.08, "ImagerPixelSpacing"),
         ({FACTOR: 1.25, "PixelSpacing": [0.09, 0.09]}, 0.09, "PixelSpacing"),
         ({FACTOR: 1.25, "PixelSpacing": [0.1, 0.1], **CALIBRATED}, 0.1, "PixelSpacing"),
@@ -31,14 +40,19 @@ SCANNED = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "ImagerPixelSpacing"
     ],
 )
 def test_the_pixel_size_is_chosen_by_the_standard(attributes, spacing_mm, source):
-    image = read(dataset(**attributes), spacing_mm=0.2)
+    image = read(dataset(tissue(shape=(170, 170)), **attributes), spacing_mm=0.2)
     assert image.spacing_mm == pytest.approx(spacing_mm)
     assert image.acquisition.spacing_source == source
 
 
 @pytest.mark.parametrize(
     "attributes",
-    [{FACTOR: 0.1}, {FACTOR: 0.1, "PixelSpacing": [1, 1]}, {"ImagerPixelSpacing": [200, 200]}],
+    [
+        {**DISTANCES, "DistanceSourceToPatient": 900},
+        {FACTOR: 0.98},
+        {FACTOR: 0.1, "PixelSpacing": [1, 1]},
+        {"ImagerPixelSpacing": [200, 200]},
+    ],
 )
 def test_an_impossible_pixel_size_is_refused_until_a_table_overrides_it(attributes):
     with pytest.raises(Refusal, match="table's spacing_mm"):
@@ -63,7 +77,9 @@ def test_dpi_is_not_a_pixel_size(tmp_path):
 def test_the_acquisition_is_described_and_hides_the_patient():
     about = read(dataset()).acquisition
     assert about == Acquisition(
-        "digital", False, "L", "CC", "Acme", "ImagerPixelSpacing", PATIENT, "1.2.3"
+        *("digital", False, "L", "CC", "Acme", "ImagerPixelSpacing"),
+        patient_id=PATIENT,
+        study_uid="1.2.3",
     )
     assert PATIENT not in repr(about)
 
@@ -80,6 +96,9 @@ def view(code):
         ({"SeriesDescription": "L CC C-View"}, "synthetic"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "STEREO_MINUS"]}, "stereotactic"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "POSTFIRE_PLUS"]}, "stereotactic"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "TOMO_SCOUT"]}, "stereotactic"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "TOMO_SCOUT", "GENERATED_2D"]}, "stereotactic"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "POST_CONTRAST", "", "LOW_ENERGY"]}, "digital"),
         (view("G-8310"), "specimen"),
         (
             {**SCANNED, "ConversionType": "DF", "Modality": "RG", "BodyPartExamined": "BREAST"},
@@ -102,6 +121,51 @@ def test_every_coded_view_of_the_standard_has_a_name():
     }
     assert len(set(names.values()) - {""}) == len(concepts)
     assert (names["medio-lateral oblique"], names["cranio-caudal"]) == ("MLO", "CC")
+
+
+def modified(*modifiers):
+    coded = [item(CodeValue=code) for code in modifiers]
+    return {"ViewCodeSequence": [item(CodeValue="R-10242", ViewModifierCodeSequence=coded)]}
+
+
+def test_every_modifier_of_the_standard_is_named_under_its_old_and_new_code():
+    from pydicom.sr.codedict import codes
+    from pydicom.sr.coding import snomed_mapping
+
+    for code in codes.cid4015.concepts.values():
+        for value in (code.value, snomed_mapping["SCT"][code.value]):
+            about = read_header(dataset(**modified(value))).acquisition
+            assert (about.view, about.view_modifier) == ("CC", code.meaning.lower())
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        (modified(), ("CC", "")),
+        (modified("399055006", "R-102D6"), ("CC", "magnification, spot compression")),
+        (modified("ACME-7"), ("CC", "other")),
+        ({**modified("R-102D5"), "ProtocolName": "L CCID"}, ("CC", "implant displaced")),
+        ({"ViewPosition": "MLOID"}, ("MLO", "implant displaced")),
+        ({"SeriesDescription": "L CC ID C-View"}, ("CC", "implant displaced")),
+        ({"ProtocolName": "LMCCRL"}, ("CC", "magnification, rolled lateral")),
+        ({"ViewPosition": "ML", "ProtocolName": "LML"}, ("ML", "")),
+        ({"SeriesDescription": "L CC AT REST, SPOT AND MAG TO FOLLOW"}, ("CC", "")),
+        (view("R-102D2"), ("", "cleavage")),
+    ],
+)
+def test_view_modifiers(attributes, expected, tmp_path):
+    about = read(dicom(tmp_path / "a", **attributes)).acquisition
+    assert (about.view, about.view_modifier) == expected
+
+
+def test_hologics_private_tomosynthesis_is_no_view(tmp_path):
+    for attributes, kind in (SCANNED, "other"), ({}, "digital"):
+        made = dataset(**attributes)
+        made.private_block(0x7E01, "HOLOGIC, Inc.", create=True).add_new(1, "LO", "GITTv1.0")
+        made.save_as(tmp_path / "a", enforce_file_format=True)
+        for header in read_header(made, 0.1), read_header(tmp_path / "a", 0.1):
+            assert header.acquisition.kind == kind
+            assert ("tomosynthesis" in (header.refusal or "")) == (kind == "other")
 
 
 def test_a_synthetic_view_stored_as_one_frame_of_tomosynthesis():

@@ -9,7 +9,7 @@ from readers.files import FOR_PROCESSING, PATIENT, dicom, tissue
 def test_a_folder_is_tabulated(command, tmp_path):
     folder = tmp_path / "in"
     folder.mkdir()
-    dicom(folder / "raw", **FOR_PROCESSING, ImagerPixelSpacing=[0.1, 0.15])
+    dicom(folder / "raw", **FOR_PROCESSING, ImagerPixelSpacing=[0.1, 0.15], ViewPosition="CCID")
     dicom(folder / "=ct\x1b.dcm", Modality="CT", Manufacturer="=1+1")
     files.png(folder / "scan.png", tissue())
     (folder / "Info.txt").write_text("stray")
@@ -20,7 +20,7 @@ def test_a_folder_is_tabulated(command, tmp_path):
     assert [" ".join(line.split()) for line in run.stdout.splitlines()] == [
         "image status vendor kind view size spacing_mm reason",
         r"'=ct\x1b.dcm' refused =1+1 other L CC 101 x 120 a CT image, not a mammogram",
-        "raw ready Acme digital, raw L CC 101 x 120 0.15 x 0.1",
+        "raw ready Acme digital, raw L CC, implant displaced 101 x 120 0.15 x 0.1",
         "scan.png refused unknown 101 x 120 "
         "the file has no pixel size; pass --spacing-mm (in Python, spacing_mm)",
     ]
@@ -28,6 +28,7 @@ def test_a_folder_is_tabulated(command, tmp_path):
     ct, raw, _ = csv.DictReader(saved.splitlines())
     assert (ct["image"], ct["vendor"]) == ("./=ct\x1b.dcm", "'=1+1")
     assert (raw["width_px"], raw["spacing_mm"], raw["raw"]) == ("101", "0.15", "1")
+    assert raw["view_modifier"] == "implant displaced"
     assert PATIENT not in saved
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _SHOWN = ("image", "status", "vendor", "kind", "view", "size", "spacing_mm", "reason")
 _SAVED = (
     *("image", "status", "reason", "vendor", "kind", "raw", "side", "view", "width_px"),
-    *("height_px", "spacing_mm", "spacing_y_mm", "spacing_source"),
+    *("height_px", "spacing_mm", "spacing_y_mm", "spacing_source", "view_modifier"),
 )
 
 
@@ -67,7 +67,7 @@ def _status(header: "Header") -> str:
 def _shown(name: str, header: "Header") -> tuple[str, ...]:
     about = header.acquisition
     kind = about.kind + (", raw" if about.raw else "")
-    view = f"{about.side} {about.view}".strip()
+    view = ", ".join(filter(None, (f"{about.side} {about.view}".strip(), about.view_modifier)))
     size = " x ".join(map(str, reversed(header.shape or ())))
     spacing = " x ".join(dict.fromkeys(f"{mm:.4g}" for mm in reversed(header.spacing or ())))
     return name, _status(header), about.vendor, kind, view, size, spacing, header.refusal or ""
@@ -79,7 +79,7 @@ def _saved(name: str, header: "Header") -> tuple[object, ...]:
         *(name, _status(header), header.refusal, about.vendor, about.kind, int(about.raw)),
         *(about.side, about.view, *reversed(header.shape or (None, None))),
         *reversed(header.spacing or (None, None)),
-        about.spacing_source,
+        *(about.spacing_source, about.view_modifier),
     )
 
 

@@ -8,12 +8,14 @@ from typing import BinaryIO
 import imagecodecs
 
 from microcalc.errors import Refusal
+from microcalc.readers.blame import DAMAGED, blaming_the_file
 from microcalc.readers.levels import Encoding
 from microcalc.readers.stored import TRUNCATED, StoredImage, ends_with, read_exactly
 from microcalc.records import Array
 
 _JPEG_LS, _START_OF_SCAN, _END = 0xF7, 0xDA, b"\xff\xd9"
 _START_OF_FRAME = {*range(0xC0, 0xD0), _JPEG_LS} - {0xC4, 0xC8, 0xCC}
+_FRAME = struct.Struct(">BHHB")
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,10 @@ def decode(stream: bytes, *, signed: bool = False, colours: str | None = None) -
     frame = _read_frame(BytesIO(stream))
     if stream.rfind(_END) < frame.scan_start:
         raise Refusal(TRUNCATED)
-    if frame.process == _JPEG_LS:
-        return imagecodecs.jpegls_decode(stream)
-    samples = imagecodecs.jpeg8_decode(stream, colorspace=colours, outcolorspace=colours)
+    with blaming_the_file():
+        if frame.process == _JPEG_LS:
+            return imagecodecs.jpegls_decode(stream)
+        samples = imagecodecs.jpeg8_decode(stream, colorspace=colours, outcolorspace=colours)
     # A stream that was cut and then closed again ends in mid-grey, which is black if signed.
     grey = 2 ** (frame.bits - 1)
     if not signed and (samples[-1] == grey).all() and not (samples[0] == grey).all():
@@ -70,9 +73,11 @@ def _read_frame(file: BinaryIO) -> _Frame:
         if escape != 0xFF or marker == 0xFF:  # Fill bytes may stand between segments.
             file.seek(-3, SEEK_CUR)
         elif marker == _START_OF_SCAN:
+            if not frames:
+                raise Refusal(DAMAGED)
             process, bits, rows, columns, channels = frames[0]
             return _Frame(process, bits, (rows, columns), channels, file.tell())
         else:
             segment = read_exactly(file, max(length - 2, 0))
-            if marker in _START_OF_FRAME:
-                frames.append((marker, *struct.unpack_from(">BHHB", segment)))
+            if marker in _START_OF_FRAME and len(segment) >= _FRAME.size:
+                frames.append((marker, *_FRAME.unpack_from(segment)))

@@ -7,13 +7,15 @@ from typing import BinaryIO
 import numpy as np
 
 from microcalc.errors import Refusal
+from microcalc.readers.blame import blaming_the_file
 from microcalc.readers.levels import Encoding
 from microcalc.readers.stored import TRUNCATED, StoredImage, file_size
 from microcalc.records import Array
 
 _COMMENT = rb"#[^\r\n]*+"
-_NUMBER = rb"(?:\s|" + _COMMENT + rb")++(\d++)"
+_NUMBER = rb"(?:\s|" + _COMMENT + rb")++(\d{1,18}+)"
 _HEADER = re.compile(rb"P(\d)" + 3 * _NUMBER + rb"(?:" + _COMMENT + rb")?\s")
+_TOO_LONG = "the PGM file holds more than the one image that its header describes"
 
 
 class Image(StoredImage):
@@ -43,7 +45,7 @@ class Image(StoredImage):
         spare = file_size(self._file) - start - self._count * self._type.itemsize
         # A wrong width or maxval would scramble the image, and further images would go unseen.
         if spare >= self._layout[0]:
-            raise Refusal("the PGM file holds more than the one image that its header describes")
+            raise Refusal(_TOO_LONG)
         # A header that ends in CR LF would shift every sample by a byte.
         self._file.seek(start - 1)
         self._file.seek(start + (spare == 1 and self._file.read(2) == b"\r\n"))
@@ -52,9 +54,10 @@ class Image(StoredImage):
     def _plain_samples(self) -> Array:
         self._file.seek(self._start)
         text = re.sub(_COMMENT, b" ", self._file.read())
-        samples = np.fromstring(text, np.uint32, sep=" ")
-        if samples.size < self._count:
-            raise Refusal(TRUNCATED)
+        with blaming_the_file():
+            samples = np.fromstring(text, np.uint32, sep=" ")
+        if samples.size != self._count:
+            raise Refusal(TRUNCATED if samples.size < self._count else _TOO_LONG)
         if text[-1:].isdigit() and 0 < samples[-1] <= self._maxval // 10:
             raise Refusal("the last number may be truncated; if it is whole, add a line break")
         return samples

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import imagecodecs
 
 from microcalc.errors import Refusal
+from microcalc.readers.blame import blaming_the_file
 from microcalc.readers.levels import Encoding
 from microcalc.readers.stored import MULTI_FRAME, StoredImage, ends_with, read_exactly
 from microcalc.records import Array
@@ -29,4 +30,5 @@ class Image(StoredImage):
 
     def decode(self) -> tuple[Array, Encoding]:
         self._file.seek(0)
-        return imagecodecs.png_decode(self._file.read()), Encoding()
+        with blaming_the_file():
+            return imagecodecs.png_decode(self._file.read()), Encoding()

@@ -1,32 +1,24 @@
 """From any source to a mammogram, or to the first cause for refusing it."""
 
-import errno
-import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from microcalc.errors import Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
+from microcalc.readers.blame import DAMAGED, quietly
 from microcalc.readers.formats import open_file, open_image
 from microcalc.readers.levels import to_levels
-from microcalc.readers.stored import DAMAGED, TRUNCATED, StoredImage
+from microcalc.readers.stored import TRUNCATED, StoredImage
 from microcalc.records import Acquisition, Mammogram
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 GivenSpacing = float | tuple[float, float] | None
-
-# The libraries' complaints about a file quote its values, which may be a patient's.
-_reading = ContextVar("reading", default=False)
-for _library in ("pydicom", "tifffile", "imagecodecs"):
-    logging.getLogger(_library).addFilter(lambda _: not _reading.get())
 
 
 @dataclass(frozen=True)
@@ -37,6 +29,21 @@ class Header:
     shape: tuple[int, int] | None
     spacing: Spacing | None
     refusal: str | None
+
+
+@dataclass(frozen=True)
+class _Options:
+    given: Spacing | None
+    override: Spacing | None
+    invert: bool
+
+    @classmethod
+    def checked(cls, given_mm: GivenSpacing, override_mm: GivenSpacing, invert: bool) -> Self:
+        """Before the file is opened, so that a wrong call fails alike for every file."""
+        if invert not in (True, False):
+            raise TypeError(f"invert must be True or False, not {invert!r}")
+        given, override = (None if mm is None else as_spacing(mm) for mm in (given_mm, override_mm))
+        return cls(given, override, invert)
 
 
 def read(
@@ -51,8 +58,9 @@ def read(
     `spacing_mm` serves a file that has no pixel size, and `override_spacing_mm` replaces the one
     that it has. `invert` is for a negative with nothing in it to say so.
     """
+    options = _Options.checked(spacing_mm, override_spacing_mm, invert)
     with _opened(source) as image:
-        header = _examine(image, spacing_mm, override_spacing_mm)
+        header = _examine(image, options)
         if header.refusal or not header.spacing:
             raise Refusal(header.refusal)
         samples, encoding = image.decode()
@@ -70,13 +78,14 @@ def read_header(
     override_spacing_mm: GivenSpacing = None,
     invert: bool = False,
 ) -> Header:
-    """Foresee what `read` would do with the same arguments, without decoding or raising.
+    """Foresee what `read` would do with the same arguments, without decoding or refusing.
 
     A refused file keeps what could be learnt of it, so that it still belongs to its exam.
     """
+    options = _Options.checked(spacing_mm, override_spacing_mm, invert)
     try:
         with _opened(source) as image:
-            return _examine(image, spacing_mm, override_spacing_mm)
+            return _examine(image, options)
     except Refusal as refusal:
         return Header(Acquisition(), None, None, str(refusal))
 
@@ -84,8 +93,11 @@ def read_header(
 @contextmanager
 def _opened(source: "str | PathLike[str] | Dataset") -> Iterator[StoredImage]:
     if isinstance(source, str | PathLike):
-        with _refusing(), open_file(Path(source)) as file:
-            yield open_image(file)
+        try:
+            with quietly(), open_file(Path(source)) as file:
+                yield open_image(file)
+        except OSError as error:
+            raise Refusal(f"cannot be opened: {error.strerror}") from error
     else:
         from pydicom import Dataset
 
@@ -93,51 +105,32 @@ def _opened(source: "str | PathLike[str] | Dataset") -> Iterator[StoredImage]:
 
         if not isinstance(source, Dataset):
             raise TypeError("read a path or a pydicom dataset; for an array, use Mammogram")
-        with _refusing():
+        with quietly():
             yield dicom.Image(source)
 
 
-def _examine(image: StoredImage, given_mm: GivenSpacing, override_mm: GivenSpacing) -> Header:
+def _examine(image: StoredImage, options: _Options) -> Header:
     spacing, source, reason = None, "", None
     try:
-        with _refusing():
-            image.check_content()
-            spacing, source = _choose_spacing(image, given_mm, override_mm)
-            assert image.shape
-            check_geometry(image.shape, spacing)
-            if not image.is_whole():
-                raise Refusal(TRUNCATED)
+        image.check_content()
+        spacing, source = _choose_spacing(image, options)
+        if not image.shape:
+            raise Refusal(DAMAGED)
+        check_geometry(image.shape, spacing)
+        if not image.is_whole():
+            raise Refusal(TRUNCATED)
     except Refusal as refusal:
         reason = str(refusal)
-    return Header(replace(image.acquisition, spacing_source=source), image.shape, spacing, reason)
+    polarity = "inverted" if options.invert else image.acquisition.polarity
+    about = replace(image.acquisition, spacing_source=source, polarity=polarity)
+    return Header(about, image.shape, spacing, reason)
 
 
-def _choose_spacing(
-    image: StoredImage, given_mm: GivenSpacing, override_mm: GivenSpacing
-) -> tuple[Spacing, str]:
-    if override_mm is not None:
-        return as_spacing(override_mm), "table"
+def _choose_spacing(image: StoredImage, options: _Options) -> tuple[Spacing, str]:
+    if options.override:
+        return options.override, "table"
     if own := image.spacing():
         return own
-    if given_mm is not None:
-        return as_spacing(given_mm), "option"
+    if options.given:
+        return options.given, "option"
     raise Refusal("the file has no pixel size; pass --spacing-mm (in Python, spacing_mm)")
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    """Turn whatever a parser makes of a bad file into a refusal that quotes nothing from it."""
-    token = _reading.set(True)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pydicom|tifffile")
-            yield
-    except (Refusal, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        # A damaged offset makes an invalid seek, which is no fault of the disk.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise Refusal(f"cannot be opened: {error.strerror}") from error
-        raise Refusal(DAMAGED) from error
-    finally:
-        _reading.reset(token)

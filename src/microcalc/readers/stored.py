@@ -10,7 +10,6 @@ from microcalc.readers.levels import Encoding
 from microcalc.records import Acquisition, Array
 
 TRUNCATED = "the file is truncated; copy or download it again"
-DAMAGED = "the file is damaged or truncated; copy or download it again"
 MULTI_FRAME = "tomosynthesis and other multi-frame images cannot be analysed, only 2-D views"
 
 

@@ -8,6 +8,7 @@ from tifffile import PHOTOMETRIC, TiffFile
 
 from microcalc.errors import Refusal
 from microcalc.geometry import check_pixel_count
+from microcalc.readers.blame import blaming_the_file
 from microcalc.readers.levels import Encoding
 from microcalc.readers.stored import MULTI_FRAME, TRUNCATED, StoredImage, file_size
 from microcalc.records import Array
@@ -17,6 +18,9 @@ _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 
 
 class Image(StoredImage):
+    """tifffile parses on demand, and hands a damaged tag on as it is, so any step may fail."""
+
+    @blaming_the_file()
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._tiff = file, TiffFile(file)
         pages = (page.aspage() for page in self._tiff.pages)
@@ -26,6 +30,7 @@ class Image(StoredImage):
         self._page = self._pages[0]
         self.shape = (int(self._page.imagelength), int(self._page.imagewidth))
 
+    @blaming_the_file()
     def check_content(self) -> None:
         page = self._page
         planes = 2 if page.photometric in _GREY else 4  # The last may be alpha.
@@ -37,6 +42,7 @@ class Image(StoredImage):
         if page.photometric not in _GREY + _COLOUR and not page.is_jfif:
             raise Refusal("this TIFF's colour model cannot be read; save it as grey")
 
+    @blaming_the_file()
     def is_whole(self) -> bool:
         # tifffile would fill a missing strip with zeros.
         page, size = self._page, file_size(self._file)
@@ -44,6 +50,7 @@ class Image(StoredImage):
         present = sum(0 < start < start + length <= size for start, length in strips)
         return present >= int(np.prod(page.chunked))
 
+    @blaming_the_file()
     def decode(self) -> tuple[Array, Encoding]:
         page = self._page
         check_pixel_count((page.tilelength * page.tiledepth, page.tilewidth))

@@ -6,24 +6,11 @@ from contextlib import suppress
 from pydicom import Dataset, uid
 
 from microcalc.errors import Refusal
-from microcalc.readers.dicom.parsing import text
+from microcalc.readers.dicom.parsing import integer, items, text
+from microcalc.readers.dicom.views import modifiers_of, view_of
 from microcalc.readers.stored import MULTI_FRAME
 from microcalc.records import Acquisition, Kind
 
-# PS3.16 CID 4014, by SNOMED CT code and by the older codes that scanners still write.
-_VIEWS = {
-    "CC": ("399162004", "R-10242"),
-    "MLO": ("399368009", "R-10226"),
-    "ML": ("399260004", "R-10224"),
-    "LM": ("399352003", "R-10228"),
-    "LMO": ("399099002", "R-10230"),
-    "FB": ("399196006", "R-10244"),
-    "SIO": ("399188001", "R-102D0"),
-    "ISO": ("441555000", "R-40AAA"),
-    "XCCL": ("399192008", "R-1024A", "Y-X1770"),
-    "XCCM": ("399101009", "R-1024B", "Y-X1771"),
-    "SPECIMEN": ("127457009", "G-8310"),
-}
 _RADIOGRAPHS = ("CR", "DX", "RG")
 _MAY_BE_MAMMOGRAMS = ("MG", "OT", "SC", "", *_RADIOGRAPHS)
 _OTHER_MODALITIES = {
@@ -41,22 +28,31 @@ _OTHER_PARTS = re.compile(
 )
 # The standard's term, then the vendors' names for the same thing.
 _SYNTHETIC = re.compile(r"GENERATED_2D|\b(C-VIEW|S-VIEW|V-PREVIEW|(INTELLIGENT|INSIGHT)[ _]2D)")
-_STEREOTACTIC = re.compile(r"STEREO|PREFIRE|POSTFIRE|POSTBIOPSY|POSTMARKER")
+_STEREOTACTIC = re.compile(r"STEREO|PREFIRE|POSTFIRE|POSTBIOPSY|POSTMARKER|TOMO_SCOUT")
 _TOMOSYNTHESIS = re.compile(r"TOMOSYNTHESIS|TOMO_PROJ")
-_SUBTRACTED = re.compile(r"SUBTRACTION|RECOMBINED")
+_HOLOGIC_FRAMES = 0x7E01
+# The images of a contrast-enhanced exam that show iodine (PS3.3 C.8.11.7.1.4).
+_CONTRAST_IMAGES = {
+    "SUBTRACTION|RECOMBINED": "a subtraction",
+    r"\bADDITION\b": "an addition",
+    "HIGH_ENERGY": "a high-energy",
+}
 
 
 def describe(header: Dataset) -> Acquisition:
-    view = _view(header)
+    view = view_of(header)
     sides = (text(header, key) for key in ("ImageLaterality", "FrameLaterality", "Laterality"))
+    grey = "MONOCHROME" in text(header, "PhotometricInterpretation")
     return Acquisition(
         kind=_kind(header, view),
         raw=is_raw(header),
         side=next((side for side in sides if side in ("L", "R", "B")), ""),
         view=view,
         vendor=text(header, "Manufacturer"),
+        view_modifier=modifiers_of(header, view),
         patient_id=text(header, "PatientID"),
         study_uid=text(header, "StudyInstanceUID"),
+        polarity="stated" if grey else "assumed",
     )
 
 
@@ -78,33 +74,39 @@ def check_is_mammogram(header: Dataset) -> None:
 
 def _other_object(header: Dataset) -> str:
     """Why it cannot be one of an exam's views; empty if it may be."""
-    tomosynthesis = _TOMOSYNTHESIS.search(text(header, "ImageType")) or re.match(
+    image_type, synthetic = text(header, "ImageType").upper(), _is_synthetic(header)
+    tomosynthesis = _TOMOSYNTHESIS.search(image_type) or re.match(
         "Breast (Tomosynthesis|Projection)", _sop_class(header)
     )
-    if int(header.get("NumberOfFrames") or 1) > 1 or (tomosynthesis and not _is_synthetic(header)):
+    if integer(header, "NumberOfFrames", 1) > 1 or (tomosynthesis and not synthetic):
         return MULTI_FRAME
+    if _hides_tomosynthesis(header) and not synthetic:
+        return (
+            "tomosynthesis in Hologic's private form, with no pixel data of a 2-D view; "
+            "use the synthetic view"
+        )
     modality = text(header, "Modality").upper()
     if modality not in _MAY_BE_MAMMOGRAMS:
         code = f" ({modality})" if re.fullmatch("[A-Z]{2,3}", modality) else ""
         other = _OTHER_MODALITIES.get(modality, f"an object of another modality{code}")
         return f"{other}, not a mammogram"
-    if _SUBTRACTED.search(text(header, "ImageType")):
-        return "a subtraction image, which hides calcifications; use the low-energy image"
+    for terms, name in _CONTRAST_IMAGES.items():
+        if re.search(terms, image_type):
+            return f"{name} image, which hides calcifications; use the low-energy image"
     return ""
 
 
 def _shows_breast(header: Dataset) -> bool:
-    part = text(header, "BodyPartExamined") or _code(
-        header, "AnatomicRegionSequence", "CodeMeaning"
-    )
+    regions = (text(item, "CodeMeaning") for item in items(header, "AnatomicRegionSequence"))
+    part = text(header, "BodyPartExamined") or next(regions, "")
     if part:
         return bool(_BREAST.search(part.upper()))
     descriptions = text(header, "StudyDescription") + text(header, "SeriesDescription")
-    return bool(_view(header) or _BREAST.search(descriptions.upper()))
+    return bool(view_of(header) or _BREAST.search(descriptions.upper()))
 
 
 def _kind(header: Dataset, view: str) -> Kind:
-    with suppress(Exception):  # A damaged header is refused later, and may be a view's.
+    with suppress(Refusal):  # A damaged header is refused later, and may be a view's.
         if _other_object(header):
             return "other"
     # Descriptions are no guide to a biopsy: they name the whole visit, ordinary views included.
@@ -125,18 +127,10 @@ def _is_synthetic(header: Dataset) -> bool:
     return bool(_SYNTHETIC.search(words.upper()))
 
 
-def _view(header: Dataset) -> str:
-    code = _code(header, "ViewCodeSequence", "CodeValue")
-    coded = [view for view, codes in _VIEWS.items() if code in codes]
-    # CBIS-DDSM keeps the view in Patient Orientation.
-    written = (text(header, key).upper() for key in ("ViewPosition", "PatientOrientation"))
-    return next((view for view in (*coded, *written) if view in _VIEWS), "")
-
-
-def _code(header: Dataset, sequence: str, keyword: str) -> str:
-    with suppress(Exception):
-        return text(header[sequence][0], keyword)
-    return ""
+def _hides_tomosynthesis(header: Dataset) -> bool:
+    """Hologic keeps the frames in a private group, and shows other readers one picture."""
+    groups = {tag.group for tag in header.keys()}  # noqa: SIM118 (iterating would parse each one)
+    return _HOLOGIC_FRAMES in groups and "Secondary Capture" in _sop_class(header)
 
 
 def _sop_class(header: Dataset) -> str:

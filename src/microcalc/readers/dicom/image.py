@@ -5,39 +5,41 @@ from typing import BinaryIO
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels.processing import apply_modality_lut
 
 from microcalc.errors import Refusal
 from microcalc.geometry import Spacing
+from microcalc.readers.blame import DAMAGED, blaming_the_file
 from microcalc.readers.dicom import acquisition, decoding
-from microcalc.readers.dicom.parsing import split_dataset, split_file, text, value
+from microcalc.readers.dicom.lookup import table_entries
+from microcalc.readers.dicom.parsing import integer, numbers, split_dataset, split_file, text, value
 from microcalc.readers.dicom.spacing import header_spacing
 from microcalc.readers.levels import Encoding
-from microcalc.readers.stored import DAMAGED, StoredImage
+from microcalc.readers.stored import StoredImage
 from microcalc.records import Array
 
 
 class Image(StoredImage):
     def __init__(self, source: BinaryIO | Dataset) -> None:
-        self._header, self._pixels, self._damage = Dataset(), None, None
+        self._header, self._pixels, self._damaged = Dataset(), None, False
         try:
-            if isinstance(source, Dataset):
-                self._header, self._pixels = split_dataset(source)
-            else:
-                self._pixels = split_file(source, self._header)
-        except Exception as error:  # Raised later, once the image's exam is known.
-            self._damage = error
+            with blaming_the_file():
+                if isinstance(source, Dataset):
+                    self._header, self._pixels = split_dataset(source)
+                else:
+                    self._pixels = split_file(source, self._header)
+        except Refusal:  # Raised later, once the image's exam is known.
+            self._damaged = True
         self.acquisition = acquisition.describe(self._header)
         rows, columns = text(self._header, "Rows"), text(self._header, "Columns")
-        if rows.isdigit() and columns.isdigit():
+        if rows.isdecimal() and columns.isdecimal():
             self.shape = (int(rows), int(columns))
 
     def check_content(self) -> None:
         # The study comes late enough in a header for what it shows to be known.
-        if self.acquisition.study_uid or not self._damage:
+        if self.acquisition.study_uid or not self._damaged:
             acquisition.check_is_mammogram(self._header)
-        if self._damage:
-            raise Refusal(DAMAGED) from self._damage
+        if self._damaged:
+            raise Refusal(DAMAGED)
         if not self._pixels:
             raise Refusal("no pixel data: the file is only a header, or is truncated")
         if self._pixels.syntax not in decoding.SYNTAXES:
@@ -49,10 +51,10 @@ class Image(StoredImage):
     def is_whole(self) -> bool:
         assert self._pixels
         pixels = self._pixels
+        if pixels.syntax.is_deflated:
+            return not pixels.encapsulated  # Only inflating it all would tell more.
         if pixels.length is None:
             return sum(pixels.fragments()) > 0
-        if pixels.syntax.is_deflated:
-            return True  # Only inflating it all would tell.
         return pixels.start + pixels.length <= pixels.stream.seek(0, SEEK_END)
 
     def decode(self) -> tuple[Array, Encoding]:
@@ -65,7 +67,7 @@ class Image(StoredImage):
 
 def _clear_spare_bits(header: Dataset, samples: Array) -> int:
     """Take out any overlay in the bits above the image's, and give the number of bits in use."""
-    stated = max(header.get("BitsStored") or 64, (header.get("HighBit") or 0) + 1)
+    stated = max(integer(header, "BitsStored", 0) or 64, integer(header, "HighBit", 0) + 1)
     bits = int(min(stated, 8 * samples.itemsize))
     top = 2**bits - 1
     if samples.dtype.kind == "u" and samples.max() > top:
@@ -82,10 +84,11 @@ def _clear_spare_bits(header: Dataset, samples: Array) -> int:
 
 def _encoding(header: Dataset, bits: int) -> Encoding:
     """Windows and VOI tables are for display, and of a rescale only its direction matters."""
-    slope = float(value(header, "RescaleSlope") or 1)
-    intercept = float(value(header, "RescaleIntercept") or 0)
-    if "ModalityLUTSequence" in header:
-        first, last = apply_modality_lut(np.array([-(2**16), 2**16]), header)
+    slope = next(filter(None, numbers(header, "RescaleSlope")), 1)
+    intercept = next(iter(numbers(header, "RescaleIntercept")), 0)
+    if tables := value(header, "ModalityLUTSequence"):
+        with blaming_the_file():
+            first, last = table_entries(tables[0])[[0, -1]]
         slope, intercept = (1 if last >= first else -1), 0
     # Files say this in either of two ways, and mostly in both, which still means once.
     shown_inverted = (
@@ -97,16 +100,16 @@ def _encoding(header: Dataset, bits: int) -> Encoding:
     if acquisition.is_raw(header):
         if text(header, "PixelIntensityRelationship") != "LOG":
             inverted, unexposed = slope > 0, -intercept / slope
-        if sign := value(header, "PixelIntensityRelationshipSign"):
+        if sign := integer(header, "PixelIntensityRelationshipSign", 0):
             inverted = sign > 0
     return Encoding(bits, inverted, _padding(header), unexposed)
 
 
 def _padding(header: Dataset) -> tuple[float, float] | None:
-    ends = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    ends = [value(header, keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
     if ends[0] is None:
         return None
     # Writers mix up US and SS here, so the sign is taken from the pixels.
-    stored = np.int16 if header.get("PixelRepresentation") else np.uint16
+    stored = np.int16 if integer(header, "PixelRepresentation", 0) else np.uint16
     ends = np.array([end for end in ends if isinstance(end, int)], int).astype(stored).tolist()
     return (min(ends), max(ends)) if ends else None

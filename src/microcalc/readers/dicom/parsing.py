@@ -8,26 +8,30 @@ from gzip import GzipFile
 from io import SEEK_CUR, BytesIO
 from typing import Any, BinaryIO, cast
 
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, Sequence, uid
 from pydicom.filereader import data_element_generator
 from pydicom.tag import BaseTag
 
+from microcalc.errors import Refusal
+from microcalc.readers.blame import DAMAGED, blaming_the_file
 from microcalc.readers.stored import read_exactly
 
 _PIXEL_TAGS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
 _FRAGMENT = b"\xfe\xff\0\xe0"
-_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
+_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
+_ITEM = struct.Struct("<4sI")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\0"
 
 
 @dataclass(frozen=True)
 class PixelData:
-    """Where the pixels lie. `length` is None if they are compressed, and so in fragments."""
+    """Where the pixels lie. If `encapsulated` they are in fragments, and need have no `length`."""
 
     stream: BinaryIO
     start: int
     length: int | None
+    encapsulated: bool
     syntax: uid.UID
     vr: str | None
     float_type: str
@@ -35,12 +39,14 @@ class PixelData:
     def fragments(self) -> Iterator[int]:
         """Move to each fragment in turn and give its length. The first is a table of offsets."""
         position = self.stream.seek(self.start)
-        while (item := read_exactly(self.stream, 8)) != _END_OF_FRAGMENTS:
-            tag, length = struct.unpack("<4sI", item)
-            if tag != _FRAGMENT:
-                raise ValueError("not a fragment")
+        while self.length is None or position + _ITEM.size <= self.start + self.length:
+            tag, length = _ITEM.unpack(read_exactly(self.stream, _ITEM.size))
+            if (tag, length) == (_END_OF_FRAGMENTS, 0):
+                return
+            if tag != _FRAGMENT or (self.length and position + length > self.start + self.length):
+                raise Refusal(DAMAGED)
             yield length
-            position = self.stream.seek(position + 8 + length)
+            position = self.stream.seek(position + _ITEM.size + length)
 
 
 def split_dataset(dataset: Dataset) -> tuple[Dataset, PixelData | None]:
@@ -48,10 +54,8 @@ def split_dataset(dataset: Dataset) -> tuple[Dataset, PixelData | None]:
     syntax = uid.UID(meta.get("TransferSyntaxUID") or uid.ExplicitVRLittleEndian)
     for tag, float_type in _PIXEL_TAGS.items():
         if tag in dataset and (content := dataset[tag].value):
-            compressed = syntax not in uid.UncompressedTransferSyntaxes
-            stream = BytesIO(content + _END_OF_FRAGMENTS if compressed else content)
-            length = None if compressed else len(content)
-            return dataset, PixelData(stream, 0, length, syntax, dataset[tag].VR, float_type)
+            about = len(content), _are_fragments(content, syntax), syntax, dataset[tag].VR
+            return dataset, PixelData(BytesIO(content), 0, *about, float_type)
     return dataset, None
 
 
@@ -76,8 +80,15 @@ def split_file(file: BinaryIO, header: Dataset) -> PixelData | None:
     tag, vr, length = _read_elements(file, header, before=min(_PIXEL_TAGS), little=little)
     if tag not in _PIXEL_TAGS or length == 0:
         return None
+    first = file.seek(12 if vr else 8, SEEK_CUR)
     known = None if length == _UNDEFINED_LENGTH else length
-    return PixelData(file, file.tell() + (12 if vr else 8), known, syntax, vr, _PIXEL_TAGS[tag])
+    encapsulated = known is None or _are_fragments(file.read(len(_FRAGMENT)), syntax)
+    return PixelData(file, first, known, encapsulated, syntax, vr, _PIXEL_TAGS[tag])
+
+
+def _are_fragments(content: bytes, syntax: uid.UID) -> bool:
+    """Fragments should have an undefined length, but some writers state one."""
+    return syntax not in uid.UncompressedTransferSyntaxes and content[:4] == _FRAGMENT
 
 
 def _read_elements(
@@ -96,7 +107,7 @@ def _read_elements(
     for element in data_element_generator(file, implicit, little, reached, defer_size=2**20):
         if isinstance(element.value, bytes) and len(element.value) < last[2] < _UNDEFINED_LENGTH:
             raise EOFError
-        if not element.tag.is_private:
+        if element.tag.is_private_creator or not element.tag.is_private:
             into[element.tag] = element
     return last
 
@@ -107,6 +118,7 @@ def _peek(file: BinaryIO) -> bytes:
     return start
 
 
+@blaming_the_file()
 def value(header: Dataset, keyword: str) -> Any:
     """An attribute's value, also where an enhanced object keeps it in a functional group."""
     if keyword in header:
@@ -119,9 +131,32 @@ def value(header: Dataset, keyword: str) -> Any:
     return None
 
 
+def integer(header: Dataset, keyword: str, default: int | None = None) -> int:
+    """An attribute that must be one whole number. Without a default, it must be there too."""
+    found = value(header, keyword)
+    if not isinstance(found := default if found in (None, "") else found, int):
+        raise Refusal(DAMAGED)
+    return found
+
+
+def numbers(header: Dataset, keyword: str, remedy: str = "export the file again") -> list[float]:
+    try:
+        return [float(number) for number in text(header, keyword).split("\\") if number]
+    except ValueError:
+        raise Refusal(f"the header's {keyword} is not a number; {remedy}") from None
+
+
+def items(header: Dataset, keyword: str) -> list[Dataset]:
+    """A sequence's items; none if it is absent or unreadable."""
+    with suppress(Refusal):
+        if isinstance(found := value(header, keyword), Sequence):
+            return list(found)
+    return []
+
+
 def text(header: Dataset, keyword: str) -> str:
     """An attribute as text, its values joined by backslashes; empty if absent or unreadable."""
-    with suppress(Exception):
+    with suppress(Refusal), blaming_the_file():
         found = value(header, keyword)
         if found is not None:
             several = hasattr(found, "append")

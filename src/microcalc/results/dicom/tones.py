@@ -12,6 +12,7 @@ from pydicom import Dataset
 from pydicom.pixels.processing import apply_modality_lut
 
 from microcalc.readers.dicom.decoding import decode
+from microcalc.readers.dicom.lookup import table_entries
 from microcalc.readers.dicom.parsing import split_file, text
 from microcalc.records import Array
 from microcalc.results.dicom.analysis import Analysis
@@ -41,7 +42,7 @@ def colour_tones() -> Dataset:
 
 def _rescale(header: Dataset) -> Dataset:
     if tables := header.get("ModalityLUTSequence"):
-        table = _table(tables[0].LUTDescriptor[1], _entries(tables[0]))
+        table = _table(tables[0].LUTDescriptor[1], table_entries(tables[0]))
         table.ModalityLUTType = "US"
         return dataset(ModalityLUTSequence=[table])
     return dataset(
@@ -58,7 +59,7 @@ def _own_window(header: Dataset) -> Dataset | None:
         table = header.VOILUTSequence[0]
         _, first, bits = table.LUTDescriptor
         # Images have tables of 10 to 16 bits, where a presentation state allows only 8 or 16.
-        shades = np.interp(_entries(table), [0, 2**bits - 1], [0, _WHITE])
+        shades = np.interp(table_entries(table), [0, 2**bits - 1], [0, _WHITE])
         return dataset(VOILUTSequence=[_table(first, shades)])
     centre, width = (text(header, key).split("\\")[0] for key in ("WindowCenter", "WindowWidth"))
     with suppress(ValueError):
@@ -84,14 +85,6 @@ def _fitted_window(analysis: Analysis, rescale: Dataset) -> Dataset:
         shades = np.interp(curve, curve[[0, -1]], [0, _WHITE])
         return dataset(VOILUTSequence=[_table(int(low), shades)])
     return dataset(WindowCenter=f"{(low + high + 1) / 2:.8g}", WindowWidth=f"{high - low + 1:.8g}")
-
-
-def _entries(table: Dataset) -> Array:
-    if not isinstance(table.LUTData, bytes):
-        return np.array(table.LUTData)
-    order = "<" if table.original_encoding[1] else ">"
-    packed = len(table.LUTData) == table.LUTDescriptor[0]
-    return np.frombuffer(table.LUTData, "u1" if packed else f"{order}u2")
 
 
 def _table(first: int, entries: Array) -> Dataset:

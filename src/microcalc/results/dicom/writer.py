@@ -2,7 +2,6 @@
 
 import hashlib
 import uuid
-import warnings
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydicom import Dataset, dcmread
 
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
+from microcalc.readers import quietly
 from microcalc.readers.dicom.acquisition import check_is_mammogram, describe
 from microcalc.readers.dicom.parsing import split_file, text
 from microcalc.records import Findings
@@ -45,9 +45,7 @@ def write_dicom_results(
     replace that source's earlier results, and are left untouched if nothing has changed. Raises
     MicrocalcError if an analysed image lacks the UIDs by which results refer to it.
     """
-    with warnings.catch_warnings():
-        # Its complaints about a header quote patient details.
-        warnings.filterwarnings("ignore", module="pydicom")
+    with quietly():
         try:
             header, key = _identify(source)
         except Exception:
