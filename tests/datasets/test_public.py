@@ -74,7 +74,7 @@ def test_inbreast_groups_single_calcifications(tmp_path):
     inside = [("Calcification", [(150 + n, 400)]) for n in range(6)]
     outlines = {
         1: [("Cluster", ring), *inside, *chain, ("Calcification", [(50, 200)])],
-        2: [*chain[:4], ("Espiculated Region", ring), ("Point 1", [(1, 1)])],
+        2: [*chain[:4], ("Espiculated Region", ring), ("Clip", [(1, 1)])],
         9: chain,
     }
     (tmp_path / "AllXML").mkdir()
@@ -98,12 +98,54 @@ def test_inbreast_groups_single_calcifications(tmp_path):
     assert first.patient == second.patient != third.patient
     assert "6c613a" not in first.patient
     assert (first.spacing_mm, third.extras["density"]) == (0.07, "2")
-    for fault in "'point 1'", "4.xml is not", "5.xml is missing", "9.xml: there is no such image":
+    for fault in "'clip'", "4.xml is not", "5.xml is missing", "9.xml: there is no such image":
         assert fault in notes_of(imported, True)
 
     shutil.rmtree(tmp_path / "AllXML")
     with pytest.raises(MicrocalcError, match="AllXML"):
         import_truth("inbreast", tmp_path)
+
+
+def test_inbreast_as_published_has_nameless_regions_and_is_no_failure(tmp_path, command):
+    names = ["Point 1", "Point 3", "Unnamed", "", None, "Mass"]
+    rois = [{"Point_px": ["(5, 500)"]} | ({} if n is None else {"Name": n}) for n in names]
+    (tmp_path / "1.xml").write_bytes(plistlib.dumps({"Images": [{"ROIs": rois}]}))
+    write_dicom(tmp_path / "1_6c613a_MG_L_CC_ANON.dcm", breast())
+    done = command("import", "inbreast", tmp_path, "--out", tmp_path / "t.csv")
+    assert (done.returncode, done.stderr.count("1.xml: region")) == (0, 5)
+    (case,) = read_truth(tmp_path / "t.csv")
+    assert (case.kind, case.extras["reviewed"]) == ("other", "partly")
+
+
+@pytest.mark.parametrize(
+    ("finding", "kind"),
+    [
+        ("PUNCTATE,NA,BENIGN_WITHOUT_CALLBACK", "other"),
+        ("N/A,N/A,BENIGN", "other"),
+        ("VASCULAR,LINEAR,BENIGN_WITHOUT_CALLBACK", "other"),
+        ("VASCULAR-COARSE,LINEAR,BENIGN", "other"),
+        ("PLEOMORPHIC,N/A,MALIGNANT", "cluster"),
+        ("PUNCTATE,CLUSTERED,BENIGN", "cluster"),
+        ("FINE_LINEAR_BRANCHING,LINEAR,BENIGN", "cluster"),
+    ],
+)
+def test_cbis_findings_that_are_no_cluster(tmp_path, finding, kind):
+    write_dicom(tmp_path / "image.dcm", breast(256), "1.1")
+    write_dicom(tmp_path / "mask.dcm", np.uint8(breast(256) > 0), "1.2")
+    (tmp_path / "calc_case_description_train_set.csv").write_text(
+        "patient_id,calc type,calc distribution,pathology,image file path,cropped image file path,"
+        f"ROI mask file path\nP_1,{finding},a/1.1/0.dcm,a/1.2/0.dcm,a/1.2/1.dcm\n"
+    )
+    assert [case.kind for case in import_truth("cbis-ddsm", tmp_path, 0.2).cases] == [kind]
+
+
+def test_vindr_without_a_finding_is_normal_only_up_to_birads_2(tmp_path):
+    (tmp_path / "finding_annotations.csv").write_text(
+        "study_id,image_id,breast_birads,finding_categories,xmin,ymin,xmax,ymax\n"
+        + "".join(f"s,{n},BI-RADS {n},['No Finding'],,,,\n" for n in range(1, 6))
+    )
+    kinds = [case.kind for case in import_truth("vindr", tmp_path).cases]
+    assert kinds == ["normal", "normal", "other", "other", "other"]
 
 
 def test_cbis_finds_files_by_series_and_tells_masks_from_crops(tmp_path):

@@ -20,6 +20,7 @@ from microcalc.datasets.public.common import (
 )
 from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError
+from microcalc.readers import quietly
 from microcalc.records import Case, Circle
 
 _IMAGE, _CROP, _MASK = "image_file_path", "cropped_image_file_path", "roi_mask_file_path"
@@ -47,7 +48,8 @@ def _index(folder: Path) -> Series:
     """By header, as downloads rename folders, and by folder, as anonymisers replace UIDs."""
     series: Series = defaultdict(dict)
     for path in find_files(folder, r".*\.dcm"):
-        with suppress(*_UNREADABLE):  # The row that needs this file will report it missing.
+        # The row that needs an unreadable file will report it missing.
+        with quietly(), suppress(*_UNREADABLE):
             header = pydicom.dcmread(path, stop_before_pixels=True)
             for uid in header.get("SeriesInstanceUID", path.parent.name), path.parent.name:
                 series[uid][path] = header.Rows, header.Columns
@@ -68,21 +70,30 @@ def _row(row: Row, series: Series) -> Iterator[Case | Note]:
     extras = {name: row[column] for name, column in _EXTRAS.items()}
     split = "test" if "-test_" in row[_IMAGE].casefold() else "training"
     case = Case(image, "unlocated", patient, extras={"exam": patient, **extras, "split": split})
-    calc_type, distribution = row["calc_type"].upper(), row["calc_distribution"].upper()
-    coarse = calc_type not in _NOT_STATED and not any(fine in calc_type for fine in _FINE_TYPES)
     where = f"{row.path.name}, line {row.line}"
     if row["abnormality_type"].casefold() == "mass":
         case = replace(case, kind="other")
-    elif coarse and distribution in _NOT_STATED:
-        yield Note(f"{where}: {calc_type} without a distribution is no cluster; taken as other")
+    elif cause := _why_no_cluster(row):
+        yield Note(f"{where}: {cause} are no cluster; taken as other")
         case = replace(case, kind="other")
-    elif "DIFFUSE" in distribution:
+    elif "DIFFUSE" in row["calc_distribution"].upper():
         yield Note(f"{where}: the calcifications are diffuse; taken as unlocated")
     elif circle := _circle(_files(row, _MASK, series) | _files(row, _CROP, series), files[image]):
         case = replace(case, kind="cluster", clusters=(circle,))
     else:
         yield Note(f"{where}: no mask fits the image; taken as unlocated", lost=True)
     yield case
+
+
+def _why_no_cluster(row: Row) -> str:
+    calc_type, pathology = row["calc_type"].upper(), row["pathology"].upper()
+    coarse = calc_type not in _NOT_STATED and not any(fine in calc_type for fine in _FINE_TYPES)
+    # The set gives arteries a linear distribution.
+    if coarse and "VASCULAR" in calc_type and pathology != "MALIGNANT":
+        return "vascular calcifications"
+    if row["calc_distribution"].upper() in _NOT_STATED and (coarse or "BENIGN" in pathology):
+        return f"{'coarse' if coarse else 'benign'} calcifications without a distribution"
+    return ""
 
 
 def _circle(files: dict[Path, tuple[int, int]], shape: tuple[int, int]) -> Circle | None:
@@ -92,7 +103,7 @@ def _circle(files: dict[Path, tuple[int, int]], shape: tuple[int, int]) -> Circl
         # A mask may be a scaled copy of the image's frame, but not one of another shape.
         if not 0.9 < scale_x / scale_y < 1.1:
             continue
-        with suppress(*_UNREADABLE):
+        with quietly(), suppress(*_UNREADABLE):
             pixels = pydicom.dcmread(path).pixel_array
             inside = pixels > pixels.min()
             if inside.any() and np.ptp(pixels[inside]) == 0:

@@ -1,6 +1,7 @@
 """INbreast: an OsiriX property list for each image that has findings."""
 
 import plistlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ _LINK_MM = 5.0
 _FEWEST_IN_GROUP = 5
 # Parts of names, since the set also spells them "Espiculated Region" and "Assymetry".
 _OTHER_FINDINGS = ("mass", "spicul", "distor", "metry")
+# What OsiriX calls a region that nobody has named. The set as published has five.
+_NAMELESS = re.compile(r"(unnamed|point \d+)?")
 
 
 def read(source: Path) -> Iterator[Case | Note]:
@@ -63,16 +66,19 @@ def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
         return
     drawn, spots, unusable = [], [], []
     for number, (name, points) in enumerate(regions, 1):
-        if not len(points):
-            unusable.append(f"region {number} has no points")
+        where = f"{path.name}: region {number}"
+        if _NAMELESS.fullmatch(name):
+            unusable.append(Note(f"{where} has no name of a finding ({name!r}); left out"))
+        elif not len(points):
+            unusable.append(Note(f"{where} has no points; left out", lost=True))
         elif "cluster" in name or (name == "calcifications" and len(points) > 2):
             drawn.append(enclosing_circle(points))
         elif "calc" in name:
             spots.append(points.mean(0))
         elif not any(part in name for part in _OTHER_FINDINGS):
-            unusable.append(f"region {number} is named {name!r}")
+            unusable.append(Note(f"{where} is named {name!r}; left out", lost=True))
     if unusable:  # Any of them may be a cluster.
-        yield from (Note(f"{path.name}: {cause}; left out", lost=True) for cause in unusable)
+        yield from unusable
         case = replace(case, extras={**case.extras, REVIEWED: "partly"})
     clusters = (*drawn, *_groups(np.reshape(spots, (-1, 2)), drawn))
     kind = "cluster" if clusters else "other" if regions else case.kind

@@ -39,7 +39,9 @@ def _row(row: Row) -> Iterator[Case | Note]:
     if not categories or categories - {_NORMAL, _CALCIFICATION, *_OTHER_FINDINGS}:
         raise row.error(f"unknown finding_categories, {row['finding_categories']}")
     if categories == {_NORMAL}:
-        case = replace(case, kind="normal")
+        # Some breasts were called suspicious without a finding being drawn on this view.
+        suspicious = re.search("[3-6]", row["breast_birads"])
+        case = replace(case, kind="other" if suspicious else "normal")
     elif _CALCIFICATION in categories:
         try:
             case = replace(case, kind="cluster", clusters=(_circle(row),))
