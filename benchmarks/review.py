@@ -18,7 +18,7 @@ import numpy as np
 import pydicom
 from playwright.sync_api import sync_playwright
 
-from microcalc.records import Findings
+from microcalc.records import Facts, Findings
 from microcalc.results import Input, Outcome, Record, Run
 from microcalc.simulation import phantom
 
@@ -68,7 +68,7 @@ def write_runs(work):
         long.add(Outcome.analysed(source, source.read(), short.findings("0.dcm")))
         for n in range(49_999):
             source = Input(work / f"patient-{n // 4:05}" / f"view-{n % 4}.dcm", patient=f"{n // 4}")
-            long.add(Outcome(source, "analysed", "", Findings(()), pixel_hash=f"{n:032}"))
+            long.add(Outcome(source, "analysed", "", Findings(()), Facts(pixel_hash=f"{n:032}")))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -46,3 +47,23 @@ def command():
         return subprocess.run(words, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture
+def serve():
+    """Starts `microcalc review`, and gives its link and a way to kill it."""
+    servers = []
+
+    def start(folder, *options):
+        words = [Path(sys.executable).with_name("microcalc"), "review", folder, *options]
+        server = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+        servers.append(server)
+        link = server.stdout.readline().strip()
+        return SimpleNamespace(
+            link=link, pid=server.pid, kill=lambda: (server.kill(), server.wait())
+        )
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.communicate()

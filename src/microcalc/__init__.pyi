@@ -12,5 +12,6 @@ from .records import Cluster as Cluster
 from .records import Findings as Findings
 from .records import Mammogram as Mammogram
 from .records import Other as Other
+from .results import load_results as load_results
 
 __version__: str

@@ -20,7 +20,7 @@ class Column(NamedTuple):
 
 
 Columns = Mapping[str, Column]
-Row = dict[str, Any]
+Row = Sequence[Any]
 
 
 def _polygon(corners: Iterable[tuple[float, float]]) -> str:
@@ -58,12 +58,19 @@ OTHER: Columns = {
 
 
 def row_of(finding: object, columns: Columns) -> Row:
-    return {name: column.show(getattr(finding, name)) for name, column in columns.items()}
+    return [column.show(getattr(finding, name)) for name, column in columns.items()]
 
 
-def frame_of(rows: Sequence[Sequence[object]], columns: Columns) -> "DataFrame":
+def rounded(row: Row, columns: Columns) -> Row:
+    return [
+        value if value is None or column.decimals is None else round(value, column.decimals)
+        for value, column in zip(row, columns.values(), strict=True)
+    ]
+
+
+def frame_of(rows: Iterable[Row], columns: Columns) -> "DataFrame":
     """Each column has its type even if there are no rows. Empty cells are missing values."""
     import pandas  # It takes longer to load than a whole detection.
 
-    frame = pandas.DataFrame(rows, columns=list(columns), dtype=object)
+    frame = pandas.DataFrame(list(rows), columns=list(columns), dtype=object)
     return frame.mask(frame == "").astype({name: each.dtype for name, each in columns.items()})

@@ -26,7 +26,7 @@ Array = NDArray[Any]
 Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
 Extent = Literal["grouped", "linear", "regional", "diffuse"]
 OtherKind = Literal["artery", "coarse", "foreign"]
-Status = Literal["analysed", "refused", "failed"]
+Status = Literal["analysed", "refused", "failed", "pending"]
 
 DEFAULT_MIN_SCORE = 0.8
 """One false mark in four normal images."""
@@ -48,6 +48,16 @@ class Acquisition:
     study_uid: str = field(default="", repr=False)
     # Why dense tissue is taken to be bright: by convention, by the header, or by `invert`.
     polarity: Literal["assumed", "stated", "inverted"] = field(default="assumed", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What is known of an image, short of its pixels. `shape` is (rows, columns)."""
+
+    acquisition: Acquisition = Acquisition()
+    shape: tuple[int, int] | None = None
+    spacing: Spacing | None = None
+    pixel_hash: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +97,11 @@ class Mammogram:
         digest = xxhash.xxh3_128(f"{self.pixels.shape}{self.pixels.dtype}".encode())
         digest.update(self.pixels.data)
         return digest.hexdigest()
+
+    @property
+    def facts(self) -> Facts:
+        height, width = self.pixels.shape
+        return Facts(self.acquisition, (height, width), self.spacing, self.pixel_hash)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +186,7 @@ class Findings:
             microcalc.detect("scan.dcm").to_frame().query("size_mm > 5")
         """
         rows = [
-            (number, *columns.row_of(cluster, columns.CLUSTER).values())
+            (number, *columns.row_of(cluster, columns.CLUSTER))
             for number, cluster in enumerate(self.clusters, 1)
         ]
         return columns.frame_of(rows, {"cluster": columns.INTEGER, **columns.CLUSTER})

@@ -1,6 +1,7 @@
 """Small archives, and real faults that strike when a file of a certain name is opened."""
 
 import csv
+import os
 import subprocess
 import sys
 import time
@@ -15,7 +16,7 @@ from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 import microcalc
 from microcalc.simulation import phantom
 
-TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "exams.csv")
+TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "others.csv", "exams.csv")
 
 FAULTS = """
 import ctypes, logging, os, sys, time
@@ -112,7 +113,7 @@ def faults(tmp_path, monkeypatch):
     path = tmp_path / "site" / "sitecustomize.py"
     path.parent.mkdir()
     path.write_text(FAULTS)
-    monkeypatch.setenv("PYTHONPATH", str(path.parent))
+    monkeypatch.setenv("PYTHONPATH", str(path.parent), prepend=os.pathsep)
     monkeypatch.syspath_prepend(path.parent)
     return path
 

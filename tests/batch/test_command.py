@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import cv2
-import psutil
 import pydicom
 import pytest
 from threadpoolctl import threadpool_limits
@@ -93,22 +92,13 @@ def test_the_results_folder_cannot_be_a_file(archive):
         detect_all(folder, folder / "a.png")
 
 
-def test_one_image_starts_no_process(tmp_path, archive):
-    before, children = set(psutil.Process().children()), set()
-
-    def note(*_):
-        children.update(psutil.Process().children())
-
-    assert detect_all(archive("a.png"), tmp_path / "out", spacing_mm=0.2, progress=note).complete
-    assert children <= before
-
-
 def test_a_script_needs_no_main_guard_and_loads_nothing_heavy(tmp_path, archive):
     archive("a.png", "b.png")
     (tmp_path / "script.py").write_text(
         "import sys, microcalc\n"
         "print(microcalc.detect_all('images', 'out', spacing_mm=0.2).analysed)\n"
-        "print(*{'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom', 'cv2'} & set(sys.modules))"
+        "heavy = {'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom', 'cv2', 'pandas'}\n"
+        "print(*heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [b"2"]
 
@@ -135,7 +125,7 @@ def test_odd_names_stay_text_and_read_back(tmp_path, archive, rows):
     assert read_back == {*names, "caf\\xe9.png", "\x1b[2J.png"}
     with Record.open(tmp_path / "out") as record:
         entry = record.entry("caf\\xe9.png")
-        assert entry.input.read().pixel_hash == entry.pixel_hash
+        assert entry.input.read().pixel_hash == entry.facts.pixel_hash
 
 
 def test_dicom_exams_carry_keys_and_no_identifier(tmp_path, dicom, rows):

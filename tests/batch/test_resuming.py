@@ -145,7 +145,7 @@ def test_a_table_gives_unequal_pixel_sizes_and_can_correct_them(archive, out):
         assert detect_all(table, out).reused == reused
         with Record.open(out) as record:
             (entry,) = record.entries()
-        assert entry.spacing == entry.input.read().spacing == (y_mm, 0.2)
+        assert entry.facts.spacing == entry.input.read().spacing == (y_mm, 0.2)
 
 
 def test_other_settings_are_named_and_change_nothing(tmp_path, archive, out):
@@ -175,7 +175,7 @@ def test_two_runs_cannot_write_one_folder(archive, out, command):
 def test_a_later_release_exports_but_does_not_mix(archive, out, monkeypatch):
     folder = archive("a.png")
     detect_all(folder, out, spacing_mm=0.2)
-    monkeypatch.setattr("microcalc.results.writer.__version__", "99")
+    monkeypatch.setattr("microcalc.batch.backlog.__version__", "99")
     assert detect_all(folder, out, spacing_mm=0.2, min_score=0.5).reused == 1
     with pytest.raises(MicrocalcError, match="is now 99"):
         detect_all(archive("b.png"), out, spacing_mm=0.2)
@@ -197,3 +197,12 @@ def test_patients_are_matched_by_a_secret_that_is_not_in_the_record(tmp_path, di
     assert tables(out) == before
     kept.replace(secret)
     assert sum(detect_all(second, out, workers=1).exams.values()) == 1
+
+
+def test_a_table_can_correct_which_images_are_negatives(archive, out):
+    table = archive("a.png") / "list.csv"
+    for invert in "no", "yes":
+        table.write_text(f"image,invert\na.png,{invert}\n")
+        assert detect_all(table, out, spacing_mm=0.2).reused == 0
+        with Record.open(out) as record:
+            assert record.entry("a.png").input.invert == (invert == "yes")

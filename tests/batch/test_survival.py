@@ -102,10 +102,10 @@ def test_a_bad_decoder_costs_one_image_which_is_tried_again(tmp_path, archive, d
 
 def test_a_lone_image_that_crashes_keeps_a_row(tmp_path, archive, faults, command, rows):
     words = "detect", archive("crash.png"), "--out", tmp_path / "out", *OPTIONS
-    for cause in "crashed", "Segmentation fault":
-        assert command(*words).returncode != 0
-        (row,) = rows(tmp_path / "out" / "images.csv")
-        assert (row["status"], row["clusters"], cause in row["reason"]) == ("failed", "", True)
+    done, cause = command(*words), "the worker crashed (Segmentation fault)"
+    assert (done.returncode, cause in done.stdout) == (1, True)
+    (row,) = rows(tmp_path / "out" / "images.csv")
+    assert (row["status"], row["clusters"], row["reason"]) == ("failed", "", cause)
 
 
 def test_a_lone_image_obeys_a_timeout(tmp_path, archive, faults):

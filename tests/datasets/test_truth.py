@@ -59,10 +59,11 @@ def test_cases_read_back_from_another_folder(tmp_path, cases):
 def test_inputs_have_one_entry_per_image(tmp_path, cases):
     (tmp_path / "t.csv").write_text(TABLE)
     assert read_inputs(tmp_path / "t.csv") == [
-        Input(c.image, c.spacing_mm, c.patient) for c in cases
+        Input(c.image, override_spacing_mm=c.spacing_mm, patient=c.patient, listed_as=name)
+        for c, name in zip(cases, ["x/é.png", "b.png", "=c.png"], strict=True)
     ]
     (tmp_path / "t.csv").write_text("Image\na b.png\nTOTAL:\n")
-    assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png")]
+    assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png", listed_as="a b.png")]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,8 @@ def test_unequal_pixel_sizes_are_never_made_square(tmp_path):
     table = tmp_path / "t.csv"
     header = "image,kind,spacing_mm,spacing_y_mm\n"
     table.write_text(header + "a,normal,0.1,0.1\nb,normal,0.1,\nc,normal,,\nd,normal,0.1,0.2\n")
-    assert [each.spacing_mm for each in read_inputs(table)] == [0.1, 0.1, None, (0.2, 0.1)]
+    sizes = [each.override_spacing_mm for each in read_inputs(table)]
+    assert sizes == [0.1, 0.1, None, (0.2, 0.1)]
     with pytest.raises(MicrocalcError, match=r"line 5: .* unequal pixel sizes"):
         read_truth(table)
     table.write_text(header + "a,normal,,0.2\n")

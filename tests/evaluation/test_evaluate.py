@@ -11,7 +11,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Protocol, evaluate
 from microcalc.evaluation.report import summarise, write_report
 from microcalc.geometry import Spacing
-from microcalc.records import Acquisition, Cluster, Findings
+from microcalc.records import Acquisition, Cluster, Facts, Findings
 from microcalc.results import Input, Outcome, Record, Run
 
 TRUTH = """image,patient,spacing_mm,kind,x_px,y_px,radius_px,density,name
@@ -52,11 +52,11 @@ def record(folder, marks, seen=(), root=None, patients=None, studies=None):
             source = Input(root / name, patient=(patients or {}).get(name, ""))
             about = Acquisition(study_uid=(studies or {}).get(name, ""))
             if own is None:
-                results.add(Outcome(source, "refused", "truncated", acquisition=about))
+                results.add(Outcome(source, "refused", "truncated", facts=Facts(about)))
                 continue
             findings = Findings(tuple(Cluster(*mark, 5, "grouped", (), ()) for mark in own))
-            facts = {"spacing": Spacing(0.2, 0.2), "shape": (200, 300), "pixel_hash": name}
-            results.add(Outcome(source, "analysed", "", findings, about, **facts))
+            facts = Facts(about, (200, 300), Spacing(0.2, 0.2), pixel_hash=name)
+            results.add(Outcome(source, "analysed", "", findings, facts))
     return folder
 
 

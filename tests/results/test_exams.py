@@ -4,23 +4,33 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from microcalc.records import Acquisition
+from microcalc.records import Acquisition, Facts
 from microcalc.results import FALSE_FLAG_RATE, Entry, Input, assess_exams
-from microcalc.results.entries import PENDING
 
 _serial = count()
 
 
 def view(score, position="L CC", exam="X1", folder="", kind="digital", raw=False):
-    name, about = f"{folder}{next(_serial)}", Acquisition(kind, raw, *position.split())
-    status, digest, clusters = ("refused", "", None) if score is None else ("analysed", name, 0)
-    facts = about, (9, 9), None, digest, "P1", exam, score, clusters
-    return Entry(name, Input(Path(name)), status, "", *facts)
+    said = dict(zip(("side", "view", "view_modifier"), position.split(), strict=False))
+    name, analysed = f"{folder}{next(_serial)}", score is not None
+    return Entry(
+        image=name,
+        input=Input(Path(name)),
+        status="analysed" if analysed else "refused",
+        reason="",
+        facts=Facts(Acquisition(kind, raw, **said), (9, 9), pixel_hash=name * analysed),
+        patient="P1",
+        exam=exam,
+        score=score,
+        clusters=int(score >= 0.8) if analysed else None,
+    )
 
 
-def unreadable(folder, reason="empty"):
-    return replace(view(None, exam="", folder=folder), shape=None, reason=reason)
+def unreadable(folder, status="refused"):
+    return replace(view(None, exam="", folder=folder), facts=Facts(), status=status)
 
 
 def verdict(*views):
@@ -40,7 +50,7 @@ def test_the_same_mark_means_less_among_more_views():
 def test_normal_exams_are_flagged_at_the_stated_rate(views):
     # If false marks come at random, the rate f at an image's best one is exponential.
     scores = 1 / (1 + np.random.default_rng(0).exponential(size=(4000, views)))
-    exams = assess_exams(view(s, exam=f"X{n}") for n, row in enumerate(scores) for s in row)
+    exams = assess_exams(view(s, "", f"X{n}") for n, row in enumerate(scores) for s in row)
     flagged = np.mean([exam.status == "flagged" for exam in exams])
     assert flagged == pytest.approx(FALSE_FLAG_RATE, abs=0.02)
 
@@ -51,7 +61,7 @@ def test_an_unanalysed_view_is_never_clear_and_hides_no_flag():
     assert verdict(view(0.1), view(None, raw=True)) == ("incomplete", 1)
 
 
-@pytest.mark.parametrize("kind", ["synthetic", "stereotactic", "specimen", "other"])
+@pytest.mark.parametrize("kind", ["stereotactic", "specimen", "other"])
 def test_only_ordinary_views_count(kind):
     assert verdict(view(0.1), view(0.999, kind=kind), view(None, kind=kind)) == ("clear", 1)
     assert verdict(view(0.1, kind=kind)) == ("incomplete", 0)
@@ -61,8 +71,37 @@ def test_an_exposure_counts_once():
     processed = view(0.92)
     assert assess_exams([view(0.5, raw=True), processed]) == assess_exams([processed])
     assert verdict(processed, replace(processed, image="copy")) == ("flagged", 1)
-    assert verdict(processed, view(0.5)) == ("clear", 2)
     assert verdict(view(0.1), view(0.99, "R CC", raw=True)) == ("flagged", 2)
+
+
+@pytest.mark.parametrize("form", [{"kind": "synthetic"}, {"raw": True}, {}])
+def test_a_view_has_the_highest_score_of_its_images(form):
+    (exam,) = assess_exams([view(0.1), view(0.996, **form)])
+    assert (exam.status, exam.score, exam.views, exam.clusters) == ("flagged", 0.996, 1, 1)
+
+
+def test_synthetic_views_alone_get_a_verdict():
+    views = [view(0.1, p, kind="synthetic") for p in ("L CC", "R CC", "L MLO", "R MLO")]
+    assert verdict(*views) == ("clear", 4)
+    assert verdict(*views[1:], view(None, kind="synthetic")) == ("incomplete", 4)
+
+
+def test_a_view_modifier_makes_another_view():
+    (exam,) = assess_exams([view(0.85), view(0.99, "L CC ID", raw=True)])
+    assert (exam.status, exam.views, exam.clusters) == ("flagged", 2, 2)
+
+
+@given(
+    scores=st.lists(st.floats(0, 1), min_size=5, max_size=5),
+    positions=st.sampled_from([("L CC", "R CC", "L CC ID", "L MLO"), ("",) * 4]),
+    twin=st.sampled_from(["L CC", ""]),
+    form=st.sampled_from([{"kind": "synthetic"}, {"raw": True}]),
+)
+def test_a_twin_never_lowers_an_exams_score(scores, positions, twin, form):
+    views = list(map(view, scores, positions))
+    (before,), (after,) = assess_exams(views), assess_exams([*views, view(scores[4], twin, **form)])
+    assert after.views == before.views == 4
+    assert after.score >= before.score - 1e-12
 
 
 def test_a_file_without_a_header_is_charged_to_its_neighbours():
@@ -72,4 +111,4 @@ def test_a_file_without_a_header_is_charged_to_its_neighbours():
 
     assert statuses(unreadable("a/other/")) == ["incomplete", "clear"]
     assert statuses(unreadable("")) == ["clear", "clear"]
-    assert statuses(unreadable("", PENDING)) == ["incomplete", "incomplete"]
+    assert statuses(unreadable("", "pending")) == ["incomplete", "incomplete"]

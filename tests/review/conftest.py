@@ -1,10 +1,6 @@
 """Results folders with known marks, the real server, and a real browser."""
 
 import math
-import subprocess
-import sys
-from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -67,26 +63,6 @@ def results(tmp_path):
         return tmp_path / name
 
     return record
-
-
-@pytest.fixture
-def serve():
-    """Starts `microcalc review`, and gives its link and a way to kill it."""
-    servers = []
-
-    def start(folder, *options):
-        words = [Path(sys.executable).with_name("microcalc"), "review", folder, *options]
-        server = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
-        servers.append(server)
-        link = server.stdout.readline().strip()
-        return SimpleNamespace(
-            link=link, pid=server.pid, kill=lambda: (server.kill(), server.wait())
-        )
-
-    yield start
-    for server in servers:
-        server.kill()
-        server.communicate()
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from pydicom import Dataset, uid
 
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table
-from microcalc.records import Findings
+from microcalc.records import Facts, Findings
 from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store
 from microcalc.simulation import phantom
@@ -283,7 +283,8 @@ def test_a_long_worklist_filters_and_samples(page, serve, proposal, tmp_path):
         for n in range(3000):
             findings = Findings((proposal(50, 50, n / 3000),))
             source = Input(tmp_path / f"{n:04}.png")
-            record.add(Outcome(source, "analysed", "", findings, pixel_hash=rng.bytes(16).hex()))
+            facts = Facts(pixel_hash=rng.bytes(16).hex())
+            record.add(Outcome(source, "analysed", "", findings, facts))
     visit(page, serve(tmp_path / "long").link)
     expect(names(page).first).to_have_text("2999.png")
     page.locator("#worklist").evaluate("list => { list.scrollTop = list.scrollHeight }")

@@ -1,4 +1,5 @@
 import base64
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +11,10 @@ from microcalc.records import Circle
 from microcalc.results import Run
 from microcalc.review.why import why
 from microcalc.simulation import phantom
+
+
+def made_by(digest, source):
+    return Run(Path(), "model", model_digest=digest, model_source=source)
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +33,9 @@ def sure_spots_are_bright_and_central(explained):
     return len(heights) >= 3 and np.median(heights) > 3 * raised.std()
 
 
-def test_the_runs_model_shows_every_stage(planted, tmp_path):
+def test_the_runs_model_shows_every_stage(planted):
     image, place, findings = planted
-    explained = why(image, place, Run(tmp_path, "m", load_model().digest, "default"), findings)
+    explained = why(image, place, made_by(load_model().digest, "default"), findings)
     assert list(explained.pictures) == ["original", "top_hat", "segmentation"]
     assert sure_spots_are_bright_and_central(explained)
 
@@ -38,17 +43,17 @@ def test_the_runs_model_shows_every_stage(planted, tmp_path):
 @pytest.mark.parametrize(
     ("source", "cause"), [("", "--folds"), ("default", "has changed"), ("gone", "gone")]
 )
-def test_no_other_model_stands_in_for_it(planted, tmp_path, source, cause):
+def test_no_other_model_stands_in_for_it(planted, source, cause):
     image, place, findings = planted
-    explained = why(image, place, Run(tmp_path, "m", "another digest", source), findings)
+    explained = why(image, place, made_by("another digest", source), findings)
     assert list(explained.pictures) == ["original"]
     assert cause in explained.note
     assert sure_spots_are_bright_and_central(explained)
 
 
-def test_a_place_outside_the_breast_shows_itself_and_says_so(planted, tmp_path):
+def test_a_place_outside_the_breast_shows_itself_and_says_so(planted):
     image, _, findings = planted
     corner = Circle(image.pixels.shape[1] - 0.5, image.pixels.shape[0] - 0.5, 25)
-    explained = why(image, corner, Run(tmp_path, "m", load_model().digest, "default"), findings)
+    explained = why(image, corner, made_by(load_model().digest, "default"), findings)
     assert list(explained.pictures) == ["original"]
     assert "outside the breast" in explained.note

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 
+from microcalc import layout
 from microcalc.batch.run import detect_all
 from microcalc.batch.summary import Summary
 from microcalc.datasets import write_truth
@@ -18,7 +19,7 @@ def run_demo(out: Path) -> tuple[Summary, int, int]:
     """The run's summary, how many planted clusters it found, and how many there are."""
     image, planted = phantom()
     path, truth = out.resolve() / "phantom.tif", out / "truth.csv"
-    ours = {path.name, truth.name, "results.sqlite"}
+    ours = {path.name, truth.name, layout.RECORD}
     there = {entry.name for entry in out.glob("*")}
     if there & ours and path.name not in there:
         raise MicrocalcError(f"{out} holds {min(there & ours)}; give the demo a new folder")

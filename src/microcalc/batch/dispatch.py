@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, on this machine or on a Dask cluster, in any order."""
+"""Where jobs run: on this machine or on a Dask cluster, in any order."""
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-
-from threadpoolctl import threadpool_limits
 
 from microcalc.batch.crew import Crew
 from microcalc.batch.jobs import Job, Plan, Result
@@ -21,21 +19,12 @@ _CHUNK_IMAGES, _CHUNK_BYTES = 8, 8 * 2**20
 _CHUNKS_ON_A_CLUSTER = 1000
 
 
-def in_this_process(jobs: Iterable[Job], plan: Plan) -> Results:
-    for job in jobs:
-        from microcalc.batch.work import perform  # Otherwise only workers load the detector.
-
-        with threadpool_limits(1):  # As in a worker: more threads change a score's last digits.
-            result = perform(job, plan, plan.load_model())
-        yield result
-
-
 def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | None) -> Results:
-    if workers is None:
+    if workers is None and count > 1:
         from joblib import cpu_count  # It knows about affinity and containers' quotas.
 
         workers = cpu_count()
-    crew = Crew(plan)
+    crew, workers = Crew(plan), workers or 1
     with ThreadPoolExecutor(workers) as threads:
         try:
             chunks = _chunks(jobs, count, workers)
@@ -109,7 +98,7 @@ def _chunks(jobs: Iterable[Job], count: int, workers: int) -> Iterator[Sequence[
     chunk, size = [], 0
     for done, job in enumerate(jobs):
         chunk.append(job)
-        size += job.size
+        size += job.stamp.size if job.stamp else 0
         if size >= _CHUNK_BYTES or len(chunk) >= min(
             _CHUNK_IMAGES, (count - done) // (4 * workers)
         ):

@@ -1,27 +1,33 @@
 """What a run and its workers tell each other."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from microcalc import __version__
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model, load_model
 from microcalc.results import Input, Outcome
-from microcalc.results.schema import Packed, pack
+from microcalc.results.store import Stamp
+from microcalc.results.store.files import Written
+from microcalc.results.store.schema import Values, values_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """What every worker must know of a run."""
 
     folder: Path
+    model_name: str
     model_source: str
     model_digest: str
     min_score: float
     timeout_s: float
     version: str = __version__
 
-    def load_model(self) -> Model:
+    @cached_property
+    def model(self) -> Model:
+        """Only analysis needs it: findings are exported even if their model is gone."""
         model = load_model(self.model_source)
         if (model.digest, __version__) != (self.model_digest, self.version):
             raise MicrocalcError(
@@ -33,32 +39,34 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Analyse one image and write its `kinds` of files; or, if it is `known`, only write them.
+    """Analyse one image, write its `kinds` of files, and read its DICOM attributes by `keywords`.
 
-    With a `failure`, which is what killed an earlier attempt, only its header is read.
+    One whose outcome is `known` is not analysed. With a `failure`, which is what killed an earlier
+    attempt, only its header is read.
     """
 
     image: str
     input: Input
     kinds: tuple[str, ...] = ()
-    size: int = 0
+    keywords: tuple[str, ...] = ()
+    stamp: Stamp | None = None
     known: Outcome | None = None
     failure: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """`packed` is None if the outcome was known. `problem` says why a file could not be written."""
+    """`outcome` is None if it was known. `problem` says why a file could not be written."""
 
     image: str
-    packed: Packed | None
-    retry: bool = False
-    files: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    outcome: Values | None
+    files: dict[str, Written] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
     problem: str = ""
 
 
-def describe(kind: str, image: str, clusters: int | None, min_score: float) -> str:
-    """What an image's files of one kind show. They are written again when this changes."""
+def what_files_show(kind: str, image: str, clusters: int | None, min_score: float) -> str:
+    """A note on an image's files of one kind. They are written again when it changes."""
     states_threshold = kind == "dicom" and clusters is not None
     return f"{clusters} {min_score if states_threshold else image}"
 
@@ -67,4 +75,4 @@ def give_up(job: Job, cause: str) -> Result:
     """The result of a job that no worker lived through."""
     if job.known:
         return Result(job.image, None, problem=cause)
-    return Result(job.image, pack(Outcome(job.input, "failed", cause)))
+    return Result(job.image, values_of(Outcome(job.input, "failed", cause)))

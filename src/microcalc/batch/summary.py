@@ -1,12 +1,13 @@
 """What a run has to say when it ends."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from microcalc.results import FALSE_FLAG_RATE, Exam, Record
+from microcalc import __version__
+from microcalc.results import FALSE_FLAG_RATE, Entry, Input, Record, Run, Tables
 
 _LISTED = 10
 
@@ -71,39 +72,46 @@ class Summary:
 
 def summarise(
     record: Record,
-    exams: Sequence[Exam],
-    inputs: Container[str],
-    reused: int,
+    tables: Tables,
+    inputs: Collection[Input],
+    tried: int,
     problems: Mapping[str, str],
 ) -> Summary:
-    run = record.run
-    everything = list(record.entries())
-    entries = [entry for entry in everything if entry.image in inputs]
+    """Of a call's `inputs`, it has `tried` so many, and reused the rest."""
+    paths = {str(item.path) for item in inputs}
+    entries = [entry for entry in tables.entries if str(entry.input.path) in paths]
     analysed = [entry for entry in entries if entry.status == "analysed"]
-    notes = []
-    kinds = Counter(entry.acquisition.kind for entry in analysed)
+    statuses = Counter(entry.status for entry in entries)
+    return Summary(
+        folder=record.folder,
+        min_score=record.run.min_score,
+        analysed=statuses["analysed"],
+        refused=statuses["refused"],
+        failed=statuses["failed"],
+        reused=len(inputs) - tried,
+        clusters=sum(entry.clusters or 0 for entry in analysed),
+        images_with_clusters=sum(bool(entry.clusters) for entry in analysed),
+        exams=Counter(exam.status for exam in tables.exams),
+        reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
+        problems=dict(sorted(problems.items())),
+        notes=tuple(_notes(record.run, analysed, earlier=len(tables.entries) - len(entries))),
+    )
+
+
+def _notes(run: Run, analysed: Sequence[Entry], earlier: int) -> Iterator[str]:
+    kinds = Counter(entry.facts.acquisition.kind for entry in analysed)
     if foreign := sorted(set(kinds) - {"unknown", *run.calibrated_on}):
         counts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in foreign)
-        notes.append(
+        yield (
             f"the scores are calibrated on {' and '.join(run.calibrated_on)} images, which these "
             f"are not ({counts}), so false marks and flags may come at other rates."
         )
-    if seen := sum(entry.pixel_hash in run.seen for entry in analysed):
-        notes.append(f"the model was trained on {seen:,} of these images, which flatters it.")
-    if kept := len(everything) - len(entries):
-        notes.append(f"the folder also keeps {_many(kept, 'image')} from earlier runs.")
-    statuses = Counter(entry.status for entry in entries)
-    return Summary(
-        record.folder,
-        run.min_score,
-        *(statuses["analysed"], statuses["refused"], statuses["failed"], reused),
-        clusters=sum(entry.clusters or 0 for entry in analysed),
-        images_with_clusters=sum(bool(entry.clusters) for entry in analysed),
-        exams=Counter(exam.status for exam in exams),
-        reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
-        problems=dict(sorted(problems.items())),
-        notes=tuple(notes),
-    )
+    if seen := sum(entry.facts.pixel_hash in run.seen for entry in analysed):
+        yield f"the model was trained on {seen:,} of these images, which flatters it."
+    if earlier:
+        yield f"the folder also keeps {_many(earlier, 'image')} from earlier runs."
+    if run.version != __version__:
+        yield f"these are the findings of microcalc {run.version}; for today's, use another --out."
 
 
 def _listed(causes: Mapping[str, str], rest: str) -> Iterator[str]:

@@ -35,14 +35,13 @@ def serve() -> None:
     _limit_memory()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         try:
-            plan = pickle.load(sys.stdin.buffer)
-            model, nowhere = plan.load_model(), os.open(os.devnull, os.O_WRONLY)
+            plan, nowhere = pickle.load(sys.stdin.buffer), os.open(os.devnull, os.O_WRONLY)
             send(None)
             while True:
                 for job in pickle.load(sys.stdin.buffer):
                     # This watchdog needs no interpreter, so it also ends a loop in a C decoder.
                     faulthandler.dump_traceback_later(plan.timeout_s, file=nowhere, exit=True)
-                    result = perform(job, plan, model)
+                    result = perform(job, plan)
                     faulthandler.cancel_dump_traceback_later()
                     send(result)
                     if not gc.isenabled():  # The first image has loaded all that is here to stay.

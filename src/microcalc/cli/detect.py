@@ -11,7 +11,7 @@ from typer import Argument, Option
 def detect(
     inputs: Annotated[
         list[Path],
-        Argument(metavar="INPUT...", help="Images, folders, or CSV tables with an image column."),
+        Argument(metavar="INPUT...", help="Images, folders, or tables with an image column."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The results folder, new or to go on with.")],
     spacing_mm: Annotated[
@@ -26,6 +26,10 @@ def detect(
     min_score: Annotated[
         float, Option(metavar="S", help="Export clusters from this score: 1 / (1 + false marks).")
     ] = 0.8,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Copy this table column or DICOM attribute into the results."),
+    ] = None,
     workers: Annotated[
         int | None, Option(metavar="N", help="Processes to use.", show_default="every core")
     ] = None,
@@ -62,6 +66,7 @@ def detect(
                 invert=invert,
                 model=model,
                 min_score=min_score,
+                keep=keep or (),
                 workers=workers,
                 scheduler=scheduler,
                 overlays=overlays,

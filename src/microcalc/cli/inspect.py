@@ -33,8 +33,8 @@ def inspect(
     from rich.console import Console
     from rich.progress import track
 
+    from microcalc.datasets import gather
     from microcalc.readers import read_header
-    from microcalc.results import gather
 
     _, found = gather(inputs, spacing_mm)
     paths = [*inputs, *(item.path for item in found.values())]

@@ -1,5 +1,7 @@
-"""Tables in and out: lists of images, truth, and (in `public`) the truth of public data sets."""
+"""Which images there are and what they hold: inputs, truth tables, and the `public` data sets."""
 
-from microcalc.datasets.truth import Input, read_inputs, read_truth, write_truth
+from microcalc.datasets.gathering import gather
+from microcalc.datasets.inputs import Input, read_inputs
+from microcalc.datasets.truth import read_truth, write_truth
 
-__all__ = ["Input", "read_inputs", "read_truth", "write_truth"]
+__all__ = ["Input", "gather", "read_inputs", "read_truth", "write_truth"]

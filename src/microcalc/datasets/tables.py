@@ -5,10 +5,17 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from microcalc.errors import MicrocalcError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FRAME = Path("the data frame")
+"""What a data frame is called in errors. Like a table's, its paths start at its folder: `.`"""
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -30,19 +37,24 @@ _FRAGILE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One row's cells, under column names in lower case with underscores."""
+    """One row's cells as they are written, under column names in lower case with underscores."""
 
     path: Path
     line: int
     separator: str
     cells: dict[str, str]
+    counted_in: str = "line"
 
     def __getitem__(self, column: str) -> str:
-        """A cell's text; empty if the table lacks the column."""
-        return self.cells.get(column, "")
+        """A cell's text, without guard or padding; empty if the table lacks the column."""
+        return _restore(self.cells.get(column, ""))
+
+    @property
+    def place(self) -> str:
+        return f"{self.counted_in} {self.line}"
 
     def error(self, cause: str) -> MicrocalcError:
-        return MicrocalcError(f"{self.path}, line {self.line}: {cause}")
+        return MicrocalcError(f"{self.path}, {self.place}: {cause}")
 
     def text(self, column: str) -> str:
         """A cell that must be filled."""
@@ -98,8 +110,8 @@ def read_table(path: Path | str, required: Sequence[str]) -> Iterator[Row]:
     line = above + 1
     try:
         for cells in reader:
-            texts = map(_restore, cells)
-            row = Row(path, line, separator, dict(zip(columns, texts, strict=False)))
+            padded = chain(cells, repeat(""))
+            row = Row(path, line, separator, dict(zip(columns, padded, strict=False)))
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise row.error(
                     f"{len(cells)} cells under {len(columns)} columns; "
@@ -109,11 +121,29 @@ def read_table(path: Path | str, required: Sequence[str]) -> Iterator[Row]:
             repeats_header = row[required[0]].casefold() == required[0] and columns == [
                 column_name(cell) for cell in cells
             ]
-            if any(row.cells.values()) and not repeats_header:
+            if any(map(str.strip, row.cells.values())) and not repeats_header:
                 yield row
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise MicrocalcError(f"{path}, line {line}: {error}; check its quotes") from error
+
+
+def read_frame(frame: "DataFrame", required: Sequence[str]) -> Iterator[Row]:
+    """A data frame's rows, as if they had been read from a table."""
+    columns = [column_name(str(label)) for label in frame.columns]
+    if missing := set(required) - set(columns):
+        raise MicrocalcError(f"{FRAME} has no column named {' or '.join(sorted(missing))}")
+    _check_distinct(columns, str(FRAME))
+    # A gap turns a column of whole numbers into floats, which would make patient 7 into 7.0.
+    texts = frame.convert_dtypes().astype("str").fillna("")
+    for position, cells in enumerate(texts.itertuples(index=False, name=None)):
+        if any(cells):
+            yield Row(FRAME, position, ",", dict(zip(columns, cells, strict=True)), "row")
+
+
+def joined(texts: Iterable[str]) -> str:
+    """One cell from those of an image's rows, such as `2 | 4` where they differ."""
+    return " | ".join(sorted(set(texts) - {""}))
 
 
 def write_table(path: Path | str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -146,13 +176,17 @@ def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[i
             missing = min(missing, set(required) - set(columns), key=len)
             if missing:
                 continue
-            if twice := [name for name in columns if name and columns.count(name) > 1]:
-                raise MicrocalcError(f"{path}, line {line}: two columns are named {twice[0]}")
+            _check_distinct(columns, f"{path}, line {line}")
             return line, separator, columns
     raise MicrocalcError(
         f"{path} has no column named {' or '.join(sorted(missing))}; it must be a UTF-8 CSV table "
         f"whose header row names {', '.join(required)}"
     )
+
+
+def _check_distinct(columns: list[str], where: str) -> None:
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise MicrocalcError(f"{where}: two columns are named {twice[0]}")
 
 
 def _cell(column: str, value: object) -> str:

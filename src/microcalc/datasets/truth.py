@@ -1,20 +1,19 @@
-"""Our own tables: a list of images, and the truth table, which is such a list with findings."""
+"""The truth table: a table of images that also says what each holds."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from microcalc.datasets.tables import Row, read_table, write_table
-from microcalc.errors import MicrocalcError
+from microcalc.datasets.inputs import Input, listed_images
+from microcalc.datasets.names import spell
+from microcalc.datasets.tables import Row, joined, read_table, write_table
 from microcalc.records import Case, Circle
 
 COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
 REVIEWED = "reviewed"
 """An extra column. It says `partly` of an image that may hold clusters which no row locates."""
-
-_YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 CaseKind = Literal["cluster", "unlocated", "other", "normal", "partial"]
 
@@ -28,25 +27,10 @@ _KINDS: dict[str, CaseKind] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
-    """One image of a table, by its absolute path."""
-
-    image: Path
-    spacing_mm: float | tuple[float, float] | None = None
-    """A pair, between rows and between columns, only if the two differ."""
-    patient: str = ""
-    invert: bool = False
-
-
-def read_inputs(path: Path | str) -> list[Input]:
-    """One entry per image. `spacing_mm`, `spacing_y_mm`, `patient` and `invert` are optional."""
-    return [_input(image, rows) for image, rows in _rows_by_image(path, ["image"]).items()]
-
-
 def read_truth(path: Path | str) -> list[Case]:
     """One case per image, in the table's order. Columns of the user's own become `extras`."""
-    return [_case(image, rows) for image, rows in _rows_by_image(path, ["image", "kind"]).items()]
+    rows = list(read_table(path, ["image", "kind"]))
+    return [_case(listed, own) for listed, own in listed_images(Path(path), rows)]
 
 
 def write_truth(cases: Iterable[Case], path: Path | str) -> None:
@@ -68,7 +52,7 @@ def merge(parts: Sequence[Case]) -> Case:
     if len(parts) == 1:
         return parts[0]
     extras = {
-        name: " | ".join(sorted({part.extras.get(name, "") for part in parts} - {""}))
+        name: joined(part.extras.get(name, "") for part in parts)
         for name in dict.fromkeys(name for part in parts for name in part.extras)
     }
     if {"cluster", "unlocated"} <= {part.kind for part in parts}:
@@ -81,49 +65,7 @@ def merge(parts: Sequence[Case]) -> Case:
     )
 
 
-def _rows_by_image(path: Path | str, required: Sequence[str]) -> dict[Path, list[Row]]:
-    folder = Path(path).parent.resolve()
-    images: dict[Path, list[Row]] = {}
-    for row in read_table(path, required):
-        name = row.text("image")
-        if name.casefold().rstrip(":") in ("total", "grand total") and not (folder / name).exists():
-            continue
-        if "\0" in name:
-            raise row.error(f"image {name!r} holds a NUL character, as no file name can")
-        if "\\" in name and not (folder / name).exists():  # The table was made on Windows.
-            name = name.replace("\\", "/")
-        images.setdefault(Path(os.path.normpath(folder / name)), []).append(row)
-    if not images:
-        raise MicrocalcError(f"{path} lists no images")
-    return images
-
-
-def _input(image: Path, rows: list[Row]) -> Input:
-    facts: dict[str, Any] = {}
-    for column, read in ("spacing_mm", _spacing), ("patient", Row.text), ("invert", _yes_or_no):
-        stated = [row for row in rows if row[column]]
-        for row in stated:
-            if facts.setdefault(column, value := read(row, column)) != value:
-                raise row.error(f"{column} differs from line {stated[0].line}, for one image")
-    if "spacing_mm" not in facts and (lone := [row for row in rows if row["spacing_y_mm"]]):
-        raise lone[0].error("spacing_y_mm needs spacing_mm, the distance between columns")
-    return Input(image, **facts)
-
-
-def _spacing(row: Row, column: str) -> float | tuple[float, float]:
-    x_mm = row.number(column)
-    y_mm = row.number("spacing_y_mm") if row["spacing_y_mm"] else x_mm
-    return x_mm if y_mm == x_mm else (y_mm, x_mm)
-
-
-def _yes_or_no(row: Row, column: str) -> bool:
-    if (answer := _YES_OR_NO.get(row[column].casefold())) is None:
-        raise row.error(f"{column} must be yes or no, not {row[column]!r}")
-    return answer
-
-
-def _case(image: Path, rows: list[Row]) -> Case:
-    listed = _input(image, rows)
+def _case(listed: Input, rows: list[Row]) -> Case:
     parts = [_part(listed, row) for row in rows]
     lines = {part.kind: row for part, row in zip(parts, rows, strict=True)}
     case = merge(parts)
@@ -139,18 +81,18 @@ def _part(listed: Input, row: Row) -> Case:
         raise row.error(f"kind must be one of {', '.join(_KINDS)}, not {row['kind']!r}")
     if kind == "normal" and (row["x_px"] or row["y_px"]):
         raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
-    if row["spacing_mm"] and row.number("spacing_mm") <= 0:
-        raise row.error(f"spacing_mm must be above 0, not {row['spacing_mm']}")
-    if isinstance(listed.spacing_mm, tuple):
+    if isinstance(spacing_mm := listed.override_spacing_mm, tuple):
         raise row.error(
             "a truth table cannot state unequal pixel sizes; "
             "clear spacing_mm and spacing_y_mm, so that the file's own are used"
         )
+    if spacing_mm is not None and spacing_mm <= 0:
+        raise row.error(f"spacing_mm must be above 0, not {spacing_mm:g}")
     return Case(
-        listed.image,
+        listed.path,
         kind,
         listed.patient,
-        listed.spacing_mm,
+        spacing_mm,
         clusters=(_circle(row),) if kind == "cluster" else (),
         rejected=(_circle(row),) if kind == "partial" else (),
         extras={name: row[name] for name in row.cells if name not in (*COLUMNS, "invert")},
@@ -170,8 +112,9 @@ def _optional_cells(case: Case) -> dict[str, str]:
 
 
 def _rows(case: Case, folder: Path, extras: list[str]) -> Iterator[list[object]]:
-    start = [Path(os.path.relpath(case.image, folder)).as_posix(), case.patient, case.spacing_mm]
-    end = [_optional_cells(case).get(name, "") for name in extras]
+    name = spell(Path(os.path.relpath(case.image, folder)).as_posix())
+    start = [name, case.patient, case.spacing_mm]
+    end = [_optional_cells(case).get(column, "") for column in extras]
     if case.kind not in ("cluster", "partial"):
         yield [*start, case.kind, None, None, None, *end]
     for kind, circles in ("cluster", case.clusters), ("rejected", case.rejected):

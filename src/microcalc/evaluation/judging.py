@@ -117,11 +117,12 @@ def _learnt(
     cases: list[Case], results: Results, pair: dict[Path, Marked], seen: frozenset[str]
 ) -> set[Hashable]:
     """The patients with a `seen` image, be it one that the truth table leaves out."""
-    keys = {image.patient for image in results.images if image.pixel_hash in seen} - {""}
+    keys = {image.patient for image in results.images if image.facts.pixel_hash in seen} - {""}
     return {
         _patient(case, image)
         for case in cases
-        if (image := pair.get(case.image)) and (image.pixel_hash in seen or image.patient in keys)
+        if (image := pair.get(case.image))
+        and (image.facts.pixel_hash in seen or image.patient in keys)
     }
 
 
@@ -134,13 +135,13 @@ def _patient(case: Case, image: Marked) -> Hashable:
 def _match(case: Case, image: Marked, rule: HitRule) -> Match:
     if image.status != "analysed":  # Its clusters are missed, and it needs no pixel size for that.
         return match((), case.clusters, None, HitRule("circle"))
-    height, width = image.shape or (math.inf, math.inf)
+    height, width = image.facts.shape or (math.inf, math.inf)
     if beyond := [true for true in case.clusters if true.x_px > width or true.y_px > height]:
         raise MicrocalcError(
             f"{image.name} has {width} x {height} pixels, yet the truth puts a cluster at "
             f"({beyond[0].x_px:g}, {beyond[0].y_px:g}); give positions in the image as stored"
         )
     try:
-        return match(image.marks, case.clusters, case.spacing_mm or image.spacing, rule)
+        return match(image.marks, case.clusters, case.spacing_mm or image.facts.spacing, rule)
     except MicrocalcError as error:
         raise MicrocalcError(f"{image.name}: {error}") from error

@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
+from microcalc import layout
 from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
-from microcalc.records import Array
+from microcalc.records import Array, Facts, Status
 from microcalc.results import Input, Record, assess_exams
-from microcalc.results.inputs import RECORD_NAME
 
-_STATUSES = ("analysed", "refused", "failed")
+_STATUSES = get_args(Status)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Marked:
     """One image of a results folder. `marks` has a row of (x_px, y_px, score) for each mark.
 
@@ -28,13 +29,11 @@ class Marked:
     status: str
     reason: str
     marks: Array
-    spacing: Spacing | None
-    pixel_hash: str
+    facts: Facts
     patient: str
     exam: str
     score: float
     input: Input | None = None
-    shape: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,12 @@ class Results:
 
 
 def read_results(folder: Path) -> Results:
-    if (folder / RECORD_NAME).is_file():
+    if (folder / layout.RECORD).is_file():
         return _from_record(folder)
     if (folder / "images.csv").is_file() and (folder / "clusters.csv").is_file():
         return _from_tables(folder)
     raise MicrocalcError(
-        f"{folder} is not a results folder: it needs {RECORD_NAME}, or both clusters.csv (image, "
+        f"{folder} is not a results folder: it needs {layout.RECORD}, or both clusters.csv (image, "
         "x_px, y_px, score) and images.csv (image, status), which tells an image without marks "
         "from one that was not analysed"
     )
@@ -72,9 +71,15 @@ def _from_record(folder: Path) -> Results:
         )
         images = [
             Marked(
-                *(entry.image, entry.status, entry.reason, marks[entry.image], entry.spacing),
-                *(entry.pixel_hash, entry.patient, entry.exam, _best(marks[entry.image])),
-                *(entry.input, entry.shape),
+                name=entry.image,
+                status=entry.status,
+                reason=entry.reason,
+                marks=marks[entry.image],
+                facts=entry.facts,
+                patient=entry.patient,
+                exam=entry.exam,
+                score=_best(marks[entry.image]),
+                input=entry.input,
             )
             for entry in entries
         ]
@@ -99,9 +104,14 @@ def _from_tables(folder: Path) -> Results:
     marks = _by_image(map(mark, table))
     images = [
         Marked(
-            *(name, row["status"].casefold(), row["reason"], marks[name], _spacing(row)),
-            *(row["pixel_hash"], row["patient"], row["exam"]),
-            row.number("score") if row["score"] else _best(marks[name]),
+            name=name,
+            status=row["status"].casefold(),
+            reason=row["reason"],
+            marks=marks[name],
+            facts=Facts(spacing=_spacing(row), pixel_hash=row["pixel_hash"]),
+            patient=row["patient"],
+            exam=row["exam"],
+            score=row.number("score") if row["score"] else _best(marks[name]),
         )
         for name, row in rows.items()
     ]

@@ -1,21 +1,29 @@
-"""A results folder: the SQLite record of a run, and the tables and pictures exported from it."""
+"""A results folder: `store` keeps the record of a run, and all else here is exported from it.
 
-from microcalc.results.entries import Entry, Mark, Outcome, Run
+exams, tables   one answer for each study, and the CSV tables
+frames          the tables as data frames
+overlay         a picture for each image
+dicom           DICOM objects for each image
+"""
+
+from microcalc.datasets import Input
 from microcalc.results.exams import FALSE_FLAG_RATE, Exam, assess_exams
-from microcalc.results.inputs import Input, gather
-from microcalc.results.record import Record
-from microcalc.results.tables import export
+from microcalc.results.frames import Frames, load_results
+from microcalc.results.store import Entry, Mark, Outcome, Record, Run
+from microcalc.results.tables import Tables, export
 
 __all__ = [
     "FALSE_FLAG_RATE",
     "Entry",
     "Exam",
+    "Frames",
     "Input",
     "Mark",
     "Outcome",
     "Record",
     "Run",
+    "Tables",
     "assess_exams",
     "export",
-    "gather",
+    "load_results",
 ]

@@ -1,20 +1,20 @@
-"""One answer for each DICOM study, at a false-flag rate of its own."""
+"""Export: one answer for each DICOM study, at a false-flag rate of its own."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from microcalc.results.entries import PENDING, Entry
+from microcalc.results.store import Entry
 
 FALSE_FLAG_RATE = 0.1
 """The share of normal exams that may be flagged, whatever their number of views."""
 
-_ORDINARY_VIEWS = ("film", "digital", "unknown")
+_ORDINARY_VIEWS = ("film", "digital", "synthetic", "unknown")
 
 
 class Exam(NamedTuple):
-    """`views` counts exposures, and `clusters` those of them at the run's threshold."""
+    """`views` counts positions of the breast, and `clusters` is at the run's threshold."""
 
     exam: str
     patient: str
@@ -39,7 +39,7 @@ def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
     for entry in entries:
         if entry.exam:
             exams[entry.exam].append(entry)
-        elif entry.shape is None:
+        elif entry.facts.shape is None:
             nameless.append(entry)
     missing = _missing_views(nameless, exams) if exams and nameless else Counter()
     return [_assess(images, missing[exam]) for exam, images in exams.items()]
@@ -56,7 +56,7 @@ def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) 
         for folder in {folder for entry in images for folder in PurePath(entry.image).parents}:
             below[folder].add(exam)
     places = Counter(
-        (next(f for f in PurePath(entry.image).parents if f in below), entry.reason == PENDING)
+        (next(f for f in PurePath(entry.image).parents if f in below), entry.status == "pending")
         for entry in nameless
     )
     missing = Counter[str]()
@@ -69,35 +69,50 @@ def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) 
 
 
 def _assess(images: Sequence[Entry], missing: int) -> Exam:
-    ordinary = [entry for entry in images if entry.acquisition.kind in _ORDINARY_VIEWS]
+    ordinary = [entry for entry in images if entry.facts.acquisition.kind in _ORDINARY_VIEWS]
+    distinct = {entry.facts.pixel_hash or entry.image: entry for entry in ordinary}.values()
+    views = _count_views(distinct)
     unanalysed = missing + sum(entry.status != "analysed" for entry in ordinary)
-    views = _once_per_exposure(ordinary)
-    scores = [entry.score for entry in views if entry.score is not None]
-    keys = images[0].exam, images[0].patient
-    if not scores:
-        return Exam(*keys, "incomplete", None, len(views), unanalysed, None)
-    score = exam_score(max(scores), len(views))
+    scores = [entry.score for entry in ordinary if entry.score is not None]
+    score = exam_score(max(scores), views) if scores else None
     # An exam that expects f false marks has one with a probability of at most f, however alike
     # its views are.
-    flagged = score >= 1 / (1 + FALSE_FLAG_RATE)
-    counts = len(views), unanalysed, sum(entry.clusters or 0 for entry in views)
-
-    if flagged:
-        return Exam(*keys, "flagged", score, *counts)
-    return Exam(*keys, "incomplete" if unanalysed else "clear", score, *counts)
-
-
-def _once_per_exposure(images: Iterable[Entry]) -> list[Entry]:
-    """Leave out copies, and of each side and view keep the processed images or the raw ones."""
-    distinct = {entry.pixel_hash or entry.image: entry for entry in images}
-    positions: dict[object, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
-    for entry in distinct.values():
-        about = entry.acquisition
-        position = (about.side, about.view) if about.side and about.view else entry.image
-        positions[position][about.raw].append(entry)
-    # Of two equal sets `max` takes the first, which is the processed one.
-    return [entry for sets in positions.values() for entry in max(sets, key=_completeness)]
+    flagged = score is not None and score >= 1 / (1 + FALSE_FLAG_RATE)
+    return Exam(
+        exam=images[0].exam,
+        patient=images[0].patient,
+        status="flagged" if flagged else "incomplete" if unanalysed or not scores else "clear",
+        score=score,
+        views=views,
+        unanalysed=unanalysed,
+        clusters=_count_clusters(distinct) if scores else None,
+    )
 
 
-def _completeness(images: list[Entry]) -> tuple[int, int]:
-    return sum(entry.status == "analysed" for entry in images), len(images)
+def _position(entry: Entry) -> tuple[str, str, str] | None:
+    about = entry.facts.acquisition
+    return (about.side, about.view, about.view_modifier) if about.side and about.view else None
+
+
+def _count_views(images: Iterable[Entry]) -> int:
+    """The images of one position are one view, since more views make the same mark count for less.
+
+    One whose position is unknown may be the raw, processed or synthetic twin of any other. So it is
+    a further view only beside the images of its own form.
+    """
+    positions = set[object]()
+    forms: dict[tuple[bool, bool], set[object]] = defaultdict(set)
+    for entry in images:
+        about, position = entry.facts.acquisition, _position(entry)
+        positions.add(position)
+        forms[about.raw, about.kind == "synthetic"].add(position or entry.image)
+    return max(len(views) for views in (positions - {None}, *forms.values()))
+
+
+def _count_clusters(images: Iterable[Entry]) -> int:
+    """Twins show the same clusters, so a view has as many as the image of it with the most."""
+    most = Counter[object]()
+    for entry in images:
+        view = _position(entry) or entry.image
+        most[view] = max(most[view], entry.clusters or 0)
+    return most.total()

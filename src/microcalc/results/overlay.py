@@ -1,7 +1,8 @@
-"""A picture of one image's findings: the whole breast, and an enlarged view of each cluster."""
+"""Export: a picture of one image's findings, with the whole breast and each cluster enlarged."""
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -86,6 +87,13 @@ class _View:
         cv2.line(drawn, start, end, _PAPER, 4)
         cv2.line(drawn, start, end, _TEXT, 2)
         _write(drawn, f"{length_mm} mm", 14, height - 24, 0.5, _TEXT)
+
+
+def write_overlay(image: Mammogram, findings: Findings, name: str, folder: Path) -> Path:
+    path = folder / f"{name}.png"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", draw_overlay(image, findings, name))[1].data)
+    return path
 
 
 def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array:

@@ -1,58 +1,142 @@
-"""The CSV tables of a results folder. They depend on the record alone, and are sorted by image."""
+"""Export: the CSV tables. They depend on the record alone, and are sorted by image."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import starmap
+from typing import NamedTuple
 
+from microcalc import columns, layout
+from microcalc.columns import INTEGER, INTEGER_OR_EMPTY, NUMBER, TEXT, Column, Columns, Row
 from microcalc.datasets.tables import write_table
-from microcalc.results.entries import Entry
-from microcalc.results.exams import Exam, assess_exams
-from microcalc.results.record import Record
+from microcalc.results.exams import assess_exams
+from microcalc.results.store import Entry, Record
 
-_IMAGE_COLUMNS = (
-    *("image", "status", "reason", "spacing_mm", "spacing_y_mm", "spacing_source"),
-    *("width_px", "height_px", "kind", "raw", "side", "view", "patient", "exam", "pixel_hash"),
-    *("clusters", "score"),
-)
-_PLACE_COLUMNS = ("image", "cluster", "x_px", "y_px", "score")
-_CLUSTER_COLUMNS = (*_PLACE_COLUMNS, "calcifications", "size_mm", "extent", "outline")
-_CALCIFICATION_COLUMNS = (*_PLACE_COLUMNS, "size_mm", "contrast")
-
-Row = tuple[object, ...]
-
-
-def export(record: Record) -> list[Exam]:
-    """Write the four tables at the run's `min_score`, and return the exams."""
-    folder, entries = record.folder, list(record.entries())
-    exams = assess_exams(entries)
-    write_table(folder / "clusters.csv", _CLUSTER_COLUMNS, _cluster_rows(record))
-    write_table(folder / "calcifications.csv", _CALCIFICATION_COLUMNS, _calcification_rows(record))
-    write_table(folder / "exams.csv", Exam._fields, exams)
-    write_table(folder / "images.csv", _IMAGE_COLUMNS, map(_image_row, entries))
-    return exams
-
-
-def _image_row(entry: Entry) -> Row:
-    about = entry.acquisition
-    y_mm, x_mm = (round(mm, 6) for mm in entry.spacing) if entry.spacing else (None, None)
-    height_px, width_px = entry.shape or (None, None)
-    return (
-        *(entry.image, entry.status, entry.reason, x_mm, y_mm, about.spacing_source),
-        *(width_px, height_px, about.kind, int(about.raw), about.side, about.view),
-        *(entry.patient, entry.exam, entry.pixel_hash, entry.clusters, entry.score),
-    )
+IMAGE: Columns = {
+    "image": TEXT,
+    "status": TEXT,
+    "reason": TEXT,
+    "spacing_mm": Column("float64", decimals=6),
+    "spacing_y_mm": Column("float64", decimals=6),
+    "spacing_source": TEXT,
+    "width_px": INTEGER_OR_EMPTY,
+    "height_px": INTEGER_OR_EMPTY,
+    "kind": TEXT,
+    "raw": Column("bool"),
+    "side": TEXT,
+    "view": TEXT,
+    "patient": TEXT,
+    "exam": TEXT,
+    "pixel_hash": TEXT,
+    "clusters": INTEGER_OR_EMPTY,
+    "score": NUMBER,
+    "view_modifier": TEXT,
+    "input": TEXT,
+}
+EXAM: Columns = {
+    "exam": TEXT,
+    "patient": TEXT,
+    "status": TEXT,
+    "score": NUMBER,
+    "views": INTEGER,
+    "unanalysed": INTEGER,
+    "clusters": INTEGER_OR_EMPTY,
+}
 
 
-def _cluster_rows(record: Record) -> Iterator[Row]:
-    for image, number, cluster in record.clusters():
-        # The score keeps every digit, since rounding would tie marks and cross thresholds.
-        place = image, number, round(cluster.x_px, 2), round(cluster.y_px, 2), cluster.score
-        outline = ",".join(starmap("[{:.2f},{:.2f}]".format, cluster.outline))
-        size = len(cluster.calcifications), round(cluster.size_mm, 2)
-        yield *place, *size, cluster.extent, f"[{outline}]"
+class Table(NamedTuple):
+    columns: Columns
+    rows: Iterator[Row]
 
 
-def _calcification_rows(record: Record) -> Iterator[Row]:
-    for image, number, cluster in record.clusters():
-        for spot in cluster.calcifications:
-            place = image, number, round(spot.x_px, 2), round(spot.y_px, 2), round(spot.score, 4)
-            yield *place, round(spot.size_mm, 2), round(spot.contrast, 2)
+class Tables:
+    """A record's tables, at its `min_score` and with its kept columns."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.entries = list(record.entries())
+        self.exams = assess_exams(self.entries)
+
+    def __getitem__(self, name: str) -> Table:
+        """A table by the name of its file, without `.csv`."""
+        kept = dict.fromkeys(self._record.run.keep, TEXT)
+        in_cluster = {"image": TEXT, "cluster": INTEGER}
+        heads, rows = {
+            "images": ({**IMAGE, **kept}, self._images),
+            "clusters": ({**in_cluster, **columns.CLUSTER}, self._clusters),
+            "calcifications": ({**in_cluster, **columns.CALCIFICATION}, self._calcifications),
+            "others": ({"image": TEXT, "other": INTEGER, **columns.OTHER}, self._others),
+            "exams": ({**EXAM, **kept}, self._exams),
+        }[name]
+        return Table(heads, (columns.rounded(row, heads) for row in rows()))
+
+    def _images(self) -> Iterator[Row]:
+        for entry in self.entries:
+            cells = _image_cells(entry)
+            yield [cells[name] for name in IMAGE] + [*map(entry.kept, self._record.run.keep)]
+
+    def _clusters(self) -> Iterator[Row]:
+        for image, number, cluster in self._record.clusters():
+            yield image, number, *columns.row_of(cluster, columns.CLUSTER)
+
+    def _calcifications(self) -> Iterator[Row]:
+        for image, number, cluster in self._record.clusters():
+            for spot in cluster.calcifications:
+                yield image, number, *columns.row_of(spot, columns.CALCIFICATION)
+
+    def _others(self) -> Iterator[Row]:
+        for image, number, other in self._record.others():
+            yield image, number, *columns.row_of(other, columns.OTHER)
+
+    def _exams(self) -> Iterator[Row]:
+        images = defaultdict(list)
+        for entry in self.entries:
+            images[entry.exam].append(entry)
+        for exam in self.exams:
+            kept = (_shared(images[exam.exam], name) for name in self._record.run.keep)
+            yield *columns.row_of(exam, EXAM), *kept
+
+
+def export(record: Record) -> Tables:
+    """Write a record's tables into its folder, and return them.
+
+    Example:
+        with Record.open("results") as record:
+            export(record)
+    """
+    tables = Tables(record)
+    for name in layout.TABLES:
+        heads, rows = tables[name.removesuffix(".csv")]
+        write_table(record.folder / name, list(heads), rows)
+    return tables
+
+
+def _image_cells(entry: Entry) -> dict[str, object]:
+    facts, about = entry.facts, entry.facts.acquisition
+    y_mm, x_mm = facts.spacing or (None, None)
+    height_px, width_px = facts.shape or (None, None)
+    return {
+        "image": entry.image,
+        "status": entry.status,
+        "reason": entry.reason,
+        "spacing_mm": x_mm,
+        "spacing_y_mm": y_mm,
+        "spacing_source": about.spacing_source,
+        "width_px": width_px,
+        "height_px": height_px,
+        "kind": about.kind,
+        "raw": int(about.raw),
+        "side": about.side,
+        "view": about.view,
+        "patient": entry.patient,
+        "exam": entry.exam,
+        "pixel_hash": facts.pixel_hash,
+        "clusters": entry.clusters,
+        "score": entry.score,
+        "view_modifier": about.view_modifier,
+        "input": entry.input.listed_as,
+    }
+
+
+def _shared(images: list[Entry], name: str) -> str:
+    """A kept column's value, if the images that have one agree on it."""
+    values = {entry.kept(name) for entry in images} - {""}
+    return values.pop() if len(values) == 1 else ""

@@ -27,9 +27,12 @@ def create_app(record: Record, store: Store) -> FastAPI:
     named = Depends(images.entry)
 
     def judged(entry: Entry, review: Review) -> Json:
-        assert entry.spacing
+        assert entry.facts.spacing
         proposals = images.findings(entry).proposals
-        return {"marks": marks(proposals, review, entry.spacing), "progress": _progress(review)}
+        return {
+            "marks": marks(proposals, review, entry.facts.spacing),
+            "progress": _progress(review),
+        }
 
     @app.exception_handler(MicrocalcError)
     def explain(_: Request, error: MicrocalcError) -> Response:
@@ -45,13 +48,15 @@ def create_app(record: Record, store: Store) -> FastAPI:
             # 0 is for scoring curves; nobody wants to start by judging every proposal.
             "min_score": record.run.min_score or DEFAULT_MIN_SCORE,
             "store": _text(store.path),
-            "images": [_row(entry, reviews.get(entry.pixel_hash)) for entry in images.entries()],
+            "images": [
+                _row(entry, reviews.get(entry.facts.pixel_hash)) for entry in images.entries()
+            ],
         }
 
     @app.get("/api/image")
     def image(entry: Annotated[Entry, named]) -> Json:
         picture = images.picture(entry)
-        return judged(entry, store.review(entry.pixel_hash)) | {
+        return judged(entry, store.review(entry.facts.pixel_hash)) | {
             "height": picture.image.pixels.shape[0],
             "width": picture.image.pixels.shape[1],
             "spacing": picture.image.spacing._asdict(),
@@ -81,33 +86,35 @@ def create_app(record: Record, store: Store) -> FastAPI:
         entry: Annotated[Entry, named], decision: Decision, instead_of: Decision | None = None
     ) -> Json:
         _check_inside(decision.circle, entry)
-        return judged(entry, store.change(entry.pixel_hash, Review.deciding, decision, instead_of))
+        return judged(
+            entry, store.change(entry.facts.pixel_hash, Review.deciding, decision, instead_of)
+        )
 
     @app.post("/api/withdraw")
     def withdraw(entry: Annotated[Entry, named], decision: Decision) -> Json:
-        return judged(entry, store.change(entry.pixel_hash, Review.withdrawing, decision))
+        return judged(entry, store.change(entry.facts.pixel_hash, Review.withdrawing, decision))
 
     @app.post("/api/complete")
     def complete(
         entry: Annotated[Entry, named], complete: Annotated[bool, Body(embed=True)]
     ) -> Json:
-        return judged(entry, store.change(entry.pixel_hash, Review.completing, complete))
+        return judged(entry, store.change(entry.facts.pixel_hash, Review.completing, complete))
 
     @app.post("/api/undo")
     def undo(entry: Annotated[Entry, named]) -> Json:
-        return judged(entry, store.undo(entry.pixel_hash))
+        return judged(entry, store.undo(entry.facts.pixel_hash))
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app
 
 
 def _row(entry: Entry, review: Review | None) -> Json:
-    about = entry.acquisition
+    about = entry.facts.acquisition
     kind = "" if about.kind == "unknown" else about.kind
     words = f"{about.side} {about.view}".strip(), kind, "raw" * about.raw, entry.patient
     return {
         "name": entry.image,
-        "pixel_hash": entry.pixel_hash,
+        "pixel_hash": entry.facts.pixel_hash,
         "status": entry.status,
         "reason": entry.reason,
         "score": entry.score,
@@ -125,8 +132,8 @@ def _progress(review: Review) -> Json:
 
 
 def _check_inside(circle: Circle, entry: Entry) -> None:
-    assert entry.shape
-    height, width = entry.shape
+    assert entry.facts.shape
+    height, width = entry.facts.shape
     inside = -0.5 <= circle.x_px <= width - 0.5 and -0.5 <= circle.y_px <= height - 0.5
     if not (inside and 0 <= circle.radius_px <= height + width):
         raise MicrocalcError("that place is outside the image")

@@ -34,7 +34,9 @@ def export_truth(folder: Path | str, table: Path | str, store: Store | None = No
     store = store or Store()
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
     with Record.open(folder) as record:
-        entries = [each for each in record.entries(status="analysed") if each.pixel_hash in reviews]
+        entries = [
+            each for each in record.entries(status="analysed") if each.facts.pixel_hash in reviews
+        ]
     if not entries:
         raise MicrocalcError(
             f"{store.path} holds no decision on any image of {folder}. Decisions do not travel "
@@ -46,7 +48,7 @@ def export_truth(folder: Path | str, table: Path | str, store: Store | None = No
     if all(faults):
         raise MicrocalcError(f"no reviewed image can be exported: {faults[0]}")
     sound = (entry for entry, fault in zip(entries, faults, strict=True) if not fault)
-    cases = tuple(_case(entry, reviews[entry.pixel_hash]) for entry in sound)
+    cases = tuple(_case(entry, reviews[entry.facts.pixel_hash]) for entry in sound)
     write_truth(cases, table)
     return Export(cases, tuple(filter(None, faults)))
 
@@ -70,10 +72,10 @@ def _fault(entry: Entry) -> str:
 
 
 def _case(entry: Entry, review: Review) -> Case:
-    assert entry.spacing
-    y_mm, x_mm = entry.spacing
+    assert entry.facts.spacing
+    y_mm, x_mm = entry.facts.spacing
     return Case(
-        entry.path,
+        entry.input.path,
         "cluster" if review.clusters else "normal" if review.complete else "partial",
         entry.patient,
         x_mm if x_mm == y_mm else None,  # One number would override a header's two.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
 
+from microcalc import layout
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Findings, Mammogram
 from microcalc.results import Entry, Record
-from microcalc.results.inputs import RECORD_NAME
 from microcalc.review.display import first_window, pyramid
 from microcalc.review.sources import reread
 
@@ -36,7 +36,7 @@ class Images:
 
     def entries(self) -> list[Entry]:
         """Read again only if a run has written since, as 50,000 take a second."""
-        files = self._record.folder.glob(f"{RECORD_NAME}*")
+        files = self._record.folder.glob(f"{layout.RECORD}*")
         stamp = {(each.name, each.stat().st_mtime_ns) for each in files}
         with self._lock:
             if self._listed[0] != stamp:
@@ -56,7 +56,7 @@ class Images:
                 entry = self._record.entry(name)
         except KeyError:
             raise MicrocalcError(f"this run has no image named {name}") from None
-        if entry.status != "analysed" or entry.pixel_hash != pixel_hash:
+        if entry.status != "analysed" or entry.facts.pixel_hash != pixel_hash:
             raise MicrocalcError(f"the results of {name} have changed; reload the page")
         return entry
 

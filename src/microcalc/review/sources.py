@@ -11,7 +11,9 @@ def reread(entry: Entry) -> Mammogram:
     try:
         image = entry.input.read()
     except Refusal as refusal:
-        raise MicrocalcError(f"{entry.path} can no longer be read ({refusal}); {_REMEDY}") from None
-    if (image.pixel_hash, image.spacing) != (entry.pixel_hash, entry.spacing):
-        raise MicrocalcError(f"{entry.path} has changed since it was analysed; {_REMEDY}")
+        raise MicrocalcError(
+            f"{entry.input.path} can no longer be read ({refusal}); {_REMEDY}"
+        ) from None
+    if (image.pixel_hash, image.spacing) != (entry.facts.pixel_hash, entry.facts.spacing):
+        raise MicrocalcError(f"{entry.input.path} has changed since it was analysed; {_REMEDY}")
     return image

@@ -63,10 +63,10 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
     place = f"({true.x_px:.0f}, {true.y_px:.0f})"
     axes.set_title(f"{name}\n{place}: {verdict}", fontsize=8, parse_math=False)
     axes.axis("off")
-    spacing_mm = case.spacing_mm or (marked.spacing.x_mm if marked.spacing else None)
+    spacing_mm = case.spacing_mm or (marked.facts.spacing.x_mm if marked.facts.spacing else None)
     invert = marked.input.invert if marked.input else case.invert
     try:
-        image = Input(case.image, None, spacing_mm, invert).read()
+        image = Input(case.image, override_spacing_mm=spacing_mm, invert=invert).read()
     except Refusal:
         axes.text(0.5, 0.5, "the image cannot be read", ha="center", transform=axes.transAxes)
         return

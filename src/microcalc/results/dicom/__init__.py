@@ -1,4 +1,4 @@
-"""Findings as DICOM objects that join the study of the image they describe."""
+"""Export: findings as DICOM objects that join the study of the image they describe."""
 
 from microcalc.results.dicom.writer import write_dicom_results
 

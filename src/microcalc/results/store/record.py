@@ -1,0 +1,206 @@
+"""Reading images and findings from a record, and adding them to it."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count, repeat
+from pathlib import Path
+from typing import Literal, Self
+
+from microcalc.datasets import Input
+from microcalc.datasets.names import name_of
+from microcalc.records import Cluster, Findings, Other, Status
+from microcalc.results.store import continuing, database, packing, schema
+from microcalc.results.store.entries import Entry, Mark, Outcome, Run
+from microcalc.results.store.files import Files, Written
+from microcalc.results.store.keys import Keys
+
+_ORDERS = {"name": "image", "score": "score DESC NULLS FIRST, image"}
+_FILTER = """(:status IS NULL OR status = :status) AND instr(lower(image), lower(:text))
+    AND (:at_least IS NULL OR score >= :at_least)"""
+_ANALYSED = "images JOIN findings USING (id)"
+_NOT_DONE = "not done yet; if the run was stopped or crashed, the same command goes on with it"
+
+
+class Record:
+    """`Record.open(folder)` reads a results folder, even during a run; `Record.create` writes one.
+
+    Both work in a `with` statement. A `min_score` left out means that of the latest export.
+
+    Example:
+        with Record.open("results") as record:
+            best = next(record.entries(order="score", status="analysed"))
+            findings = record.findings(best.image)
+    """
+
+    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
+        self.folder, self._db = folder, db
+        self.run, self.keys, self.files = schema.read_run(db), Keys(db, folder), Files(db, folder)
+
+    @classmethod
+    def open(cls, folder: Path | str) -> Self:
+        """Open a record of any version, without changing its folder."""
+        with database.explained(Path(folder)):
+            return cls(Path(folder).absolute(), database.for_reading(Path(folder)))
+
+    @classmethod
+    @contextmanager
+    def create(cls, folder: Path | str, run: Run) -> Iterator[Self]:
+        """Start a record, or go on with one that the same model and settings made."""
+        folder = Path(folder).resolve()
+        with database.explained(folder), database.for_writing(folder, run) as db:
+            run = continuing.agreed(db, folder, run)
+            with database.changing(db, folder):
+                Keys(db, folder).save_shown()
+                continuing.adopt(db, run)
+                yield cls(folder, db)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def entries(
+        self,
+        *,
+        order: Literal["name", "score"] = "name",
+        status: Status | None = None,
+        text: str = "",
+        at_least: float | None = None,
+        offset: int = 0,
+        limit: int = -1,
+        min_score: float | None = None,
+    ) -> Iterator[Entry]:
+        """The images, or a page of those with a `status`, `text` in their name, or a score.
+
+        By score, the images that were not analysed come first, and then the highest scores.
+        """
+        page = f"{_FILTER} ORDER BY {_ORDERS[order]} LIMIT :limit OFFSET :offset"
+        values = {"status": status, "text": text, "at_least": at_least}
+        return self._select(page, min_score, values | {"offset": offset, "limit": limit})
+
+    def count(
+        self, *, status: Status | None = None, text: str = "", at_least: float | None = None
+    ) -> int:
+        """How many images `entries` gives with these filters."""
+        values = {"status": status, "text": text, "at_least": at_least}
+        query = f"SELECT count(*) FROM images WHERE {_FILTER}"
+        return int(self._db.execute(query, values).fetchone()[0])
+
+    def entry(self, image: str, min_score: float | None = None) -> Entry:
+        """Raises KeyError if the run has no such image."""
+        for entry in self._select("image = :image", min_score, {"image": image}):
+            return entry
+        raise KeyError(image)
+
+    def findings(self, image: str, min_score: float | None = None) -> Findings | None:
+        """Every proposal and other finding in one image, or None if it was not analysed."""
+        query = f"SELECT marks, rest, proposals FROM {_ANALYSED} WHERE image = ?"
+        if not (row := self._db.execute(query, [image]).fetchone()):
+            return None
+        return replace(packing.unpack(**row), min_score=self._threshold(min_score))
+
+    def marks(self) -> list[Mark]:
+        """Every proposal of the run whatever its score, sorted by image and best first."""
+        marks: list[Mark] = []
+        for row in self._db.execute(f"SELECT image, marks FROM {_ANALYSED} ORDER BY image"):
+            x_px, y_px, scores = packing.unpack_marks(row["marks"]).T.tolist()
+            marks += map(Mark, repeat(row["image"]), count(1), x_px, y_px, scores)
+        return marks
+
+    def clusters(self, min_score: float | None = None) -> Iterator[tuple[str, int, Cluster]]:
+        """Each image's name with each of its clusters and its number, in the order of `marks`."""
+        query = f"SELECT image, marks, proposals FROM {_ANALYSED} WHERE score >= ? ORDER BY image"
+        min_score = self._threshold(min_score)
+        for image, marks, proposals in self._db.execute(query, [min_score]):
+            for number, cluster in packing.unpack_proposals(marks, proposals, min_score):
+                yield image, number, cluster
+
+    def others(self) -> Iterator[tuple[str, int, Other]]:
+        """Each image's name with each of its other findings and its number."""
+        for image, rest in self._db.execute(f"SELECT image, rest FROM {_ANALYSED} ORDER BY image"):
+            for number, other in enumerate(packing.unpack_rest(rest).others, 1):
+                yield image, number, other
+
+    def add(self, outcome: Outcome) -> None:
+        """Save one image, in place of whatever was known about its file."""
+        values = schema.values_of(outcome)
+        if values["findings"]:
+            packing.unpack(**values["findings"])  # Raises now for a value of the wrong type.
+        self.save(values, {}, {})
+
+    def save(
+        self, values: schema.Values, files: Mapping[str, Written], attributes: Mapping[str, str]
+    ) -> None:
+        """`add` for an outcome that a worker has packed, with its files, in one transaction."""
+        with self._db:
+            self.files.note(self._put(values | {"attributes": schema.to_json(attributes)}), files)
+
+    def amend(
+        self, image: str, files: Mapping[str, Written], attributes: Mapping[str, str]
+    ) -> None:
+        """Save the new files and kept attributes of an image whose findings stay as they are."""
+        with self._db as db:
+            (image_id,) = db.execute("SELECT id FROM images WHERE image = ?", [image]).fetchone()
+            self.files.note(image_id, files)
+            if attributes:
+                update = "UPDATE images SET attributes = ? WHERE id = ?"
+                db.execute(update, [schema.to_json(attributes), image_id])
+
+    def enrol(self, pending: Collection[Input], relisted: Iterable[Input]) -> None:
+        """List the inputs that await analysis, and save what tables now say about the others."""
+        update = """UPDATE images SET listed_as = :listed_as, cells = :cells,
+            patient = coalesce(:patient, patient) WHERE path = :path"""
+        with self._db as db:
+            if pending:
+                self.keys.check_secret()
+            for item in pending:
+                self._put(schema.values_of(Outcome(item, "pending", _NOT_DONE)))
+            for listing in map(schema.listing_of, relisted):
+                patient = self.keys.digest("patient", listing["patient"])
+                db.execute(update, listing | {"patient": patient})
+
+    def _threshold(self, min_score: float | None) -> float:
+        return self.run.min_score if min_score is None else min_score
+
+    def _select(
+        self, where: str, min_score: float | None, values: schema.Values
+    ) -> Iterator[Entry]:
+        min_score, keys = self._threshold(min_score), self.keys.shown()
+        reaching = "SELECT marks FROM findings WHERE id = images.id AND score >= :min_score"
+        query = f"SELECT *, ({reaching}) AS marks FROM images WHERE {where}"
+        for row in self._db.execute(query, values | {"min_score": min_score}):
+            scores = packing.unpack_marks(row["marks"])[:, 2].tolist() if row["marks"] else ()
+            yield schema.entry_of(row, keys, clusters=sum(score >= min_score for score in scores))
+
+    def _put(self, values: schema.Values) -> int:
+        db, path = self._db, values["path"]
+        old = db.execute("SELECT id FROM images WHERE path = ?", [path]).fetchone()
+        values = values | {
+            "id": old and old["id"],
+            "image": name_of(os.fsdecode(path), self.run.root),
+            "patient": self.keys.digest("patient", values["patient"]),
+            "exam": self.keys.digest("exam", values["exam"]),
+        }
+        findings = values.pop("findings")
+        image_id = self._insert("images", values)
+        if old:
+            db.execute("DELETE FROM findings WHERE id = ?", [image_id])
+            self.files.outdate(image_id)
+        if findings:
+            self._insert("findings", findings | {"id": image_id})
+        return image_id
+
+    def _insert(self, table: str, values: schema.Values) -> int:
+        statement = (
+            f"REPLACE INTO {table} ({', '.join(values)}) VALUES (?{', ?' * (len(values) - 1)})"
+        )
+        row_id = self._db.execute(statement, tuple(values.values())).lastrowid
+        assert row_id is not None
+        return row_id

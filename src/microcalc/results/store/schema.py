@@ -1,0 +1,168 @@
+"""The record's tables, and how a run and an image are laid out in them."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from microcalc.datasets import Input
+from microcalc.geometry import Spacing
+from microcalc.records import Acquisition, Facts
+from microcalc.results.store import packing
+from microcalc.results.store.entries import Entry, Outcome, Run, Stamp
+
+FORMAT_VERSION = 2
+
+STATEMENTS = (
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "CREATE TABLE run (settings TEXT NOT NULL, secret_hash BLOB)",
+    """CREATE TABLE images (
+        id INTEGER PRIMARY KEY,
+        image TEXT NOT NULL,        -- the path from the run's root
+        path BLOB NOT NULL UNIQUE,  -- absolute, as the file system spells it
+        given_spacing_mm REAL, override_spacing_mm REAL, invert INTEGER,
+        listed_as BLOB NOT NULL,
+        cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
+        stamp TEXT,                   -- as JSON
+        status TEXT NOT NULL, reason TEXT NOT NULL,
+        kind TEXT, raw INTEGER, side TEXT, view TEXT, view_modifier TEXT,
+        vendor TEXT, spacing_source TEXT,
+        height_px INTEGER, width_px INTEGER, spacing_y_mm REAL, spacing_x_mm REAL,
+        pixel_hash TEXT,
+        patient BLOB, exam BLOB,    -- digests under the folder's secret
+        score REAL
+    )""",
+    "CREATE INDEX images_by_name ON images (image)",
+    """CREATE TABLE findings (
+        id INTEGER PRIMARY KEY REFERENCES images,
+        marks BLOB NOT NULL,     -- each proposal's x, y and score, as little-endian doubles
+        rest BLOB NOT NULL,      -- all but the proposals, as JSON
+        proposals BLOB NOT NULL  -- a line of JSON each, compressed by Zstandard
+    )""",
+    "CREATE TABLE keys (digest BLOB PRIMARY KEY, key TEXT NOT NULL)",
+    """CREATE TABLE files (  -- overlays and DICOM results
+        image_id INTEGER REFERENCES images,  -- NULL once the file is out of date
+        kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL
+    )""",
+    "CREATE INDEX files_by_image ON files (image_id)",
+)
+
+Values = dict[str, Any]
+"""Values by the name of their column."""
+
+# The patient's and the study's identifiers are not among them.
+_ACQUISITION = ("kind", "raw", "side", "view", "view_modifier", "vendor", "spacing_source")
+
+
+def read_run(db: sqlite3.Connection) -> Run:
+    fields = json.loads(db.execute("SELECT settings FROM run").fetchone()["settings"])
+    types = {"root": Path, "seen": frozenset, "calibrated_on": tuple, "keep": tuple}
+    return Run(**fields | {name: types[name](fields[name]) for name in types.keys() & fields})
+
+
+def run_text(run: Run) -> str:
+    return json.dumps(asdict(run) | {"root": str(run.root), "seen": sorted(run.seen)})
+
+
+def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
+    """An outcome as it is saved, which is also cheap to send from a worker.
+
+    `findings` holds the values for that table, if any. The record itself names the image, and
+    turns `patient` and `exam` into digests. Findings that hold a NaN make the image `failed`.
+    """
+    source, facts, findings = outcome.input, outcome.facts, outcome.findings
+    try:
+        packed = findings and packing.pack(findings)
+    except FloatingPointError as error:
+        return values_of(replace(outcome, status="failed", reason=str(error), findings=None), stamp)
+    height_px, width_px = facts.shape or (None, None)
+    spacing_y_mm, spacing_x_mm = facts.spacing or (None, None)
+    return {
+        **listing_of(source),
+        "given_spacing_mm": source.spacing_mm,
+        "override_spacing_mm": _spacing_value(source.override_spacing_mm),
+        "invert": source.invert,
+        "stamp": to_json(stamp),
+        "status": outcome.status,
+        "reason": outcome.reason.encode(errors="backslashreplace").decode(),
+        **{name: getattr(facts.acquisition, name) for name in _ACQUISITION},
+        "height_px": height_px,
+        "width_px": width_px,
+        "spacing_y_mm": spacing_y_mm,
+        "spacing_x_mm": spacing_x_mm,
+        "pixel_hash": facts.pixel_hash,
+        "patient": source.patient or facts.acquisition.patient_id,
+        "exam": facts.acquisition.study_uid,
+        "score": findings and float(findings.score),
+        "findings": packed,
+    }
+
+
+def listing_of(source: Input) -> Values:
+    """What a table may say anew about an image without its findings changing."""
+    return {
+        "path": os.fsencode(source.path.absolute()),
+        "listed_as": os.fsencode(source.listed_as),
+        "cells": to_json(source.cells),
+        "patient": source.patient,
+    }
+
+
+def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entry:
+    height_px, y_mm = row["height_px"], row["spacing_y_mm"]
+    return Entry(
+        image=row["image"],
+        input=Input(
+            Path(os.fsdecode(row["path"])),
+            spacing_mm=row["given_spacing_mm"],
+            override_spacing_mm=_spacing_of(row["override_spacing_mm"]),
+            invert=bool(row["invert"]),
+            listed_as=os.fsdecode(row["listed_as"]),
+            cells=kept_of(row["cells"]),
+        ),
+        status=row["status"],
+        reason=row["reason"],
+        facts=Facts(
+            acquisition=_acquisition(*(row[name] for name in _ACQUISITION)),
+            shape=None if height_px is None else (height_px, row["width_px"]),
+            spacing=None if y_mm is None else Spacing(y_mm, row["spacing_x_mm"]),
+            pixel_hash=row["pixel_hash"],
+        ),
+        patient=keys.get(row["patient"], ""),
+        exam=keys.get(row["exam"], ""),
+        score=row["score"],
+        clusters=clusters if row["status"] == "analysed" else None,
+        stamp=stamp_of(row["stamp"]),
+        attributes=kept_of(row["attributes"]),
+    )
+
+
+def to_json(value: object) -> str | None:
+    return json.dumps(value) if value else None
+
+
+def kept_of(text: str | None) -> dict[str, str]:
+    return json.loads(text) if text else {}
+
+
+def stamp_of(text: str | None) -> Stamp | None:
+    return Stamp(*json.loads(text)) if text else None
+
+
+def _spacing_value(spacing_mm: float | tuple[float, float] | None) -> float | str | None:
+    """A pair of unequal sizes is kept as JSON, which SQLite allows in a column of numbers."""
+    return to_json(spacing_mm) if isinstance(spacing_mm, tuple) else spacing_mm
+
+
+def _spacing_of(value: float | str | None) -> float | tuple[float, float] | None:
+    return tuple(json.loads(value)) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=256)  # An archive's images share a few dozen.
+def _acquisition(*values: Any) -> Acquisition:
+    fields = dict(zip(_ACQUISITION, values, strict=True))
+    return replace(Acquisition(**fields), raw=bool(fields["raw"]))
