@@ -6,6 +6,7 @@ import sys
 import cv2
 import pydicom
 import pytest
+from pydicom import Dataset
 from threadpoolctl import threadpool_limits
 
 import microcalc
@@ -193,3 +194,33 @@ def test_a_burst_of_results_does_not_inflate_the_rate(monkeypatch, capsys):
         for done in range(3):
             show(done, 2)
     assert "2/2 images, 0.5 a second" in capsys.readouterr().err
+
+
+def test_synthetic_twins_and_modified_views_count_in_their_exam(tmp_path, dicom, rows):
+    displaced = Dataset()
+    displaced.CodeValue, displaced.CodingSchemeDesignator = "399209000", "SCT"
+    view = Dataset()
+    view.ViewModifierCodeSequence = [displaced]
+    dicom(tmp_path / "in/a.dcm")
+    dicom(tmp_path / "in/b.dcm", crop=1, ImageType=["DERIVED", "PRIMARY", "", "GENERATED_2D"])
+    dicom(tmp_path / "in/c.dcm", crop=2, ViewCodeSequence=[view])
+    detect_all(tmp_path / "in", tmp_path / "out", workers=1)
+    images, (exam,) = rows(tmp_path / "out/images.csv"), rows(tmp_path / "out/exams.csv")
+    said = [(row["kind"], row["view_modifier"]) for row in images]
+    assert said == [("digital", ""), ("synthetic", ""), ("digital", "implant displaced")]
+    best = max(float(row["score"]) for row in images)
+    assert (exam["views"], float(exam["score"])) == ("2", pytest.approx(best / (2 - best)))
+
+
+def test_a_malformed_header_is_never_quoted(tmp_path, dicom, command):
+    name = b"\x10\0\x10\0PN\x0c\0Secret^Name "
+    for vr in "FD", "UL", "DS", "IS", "ZZ":
+        path = dicom(tmp_path / f"in/{vr}.dcm")
+        path.write_bytes(path.read_bytes().replace(name, name.replace(b"PN", vr.encode())))
+    path = dicom(tmp_path / "in/uid.dcm")
+    path.write_bytes(path.read_bytes().replace(b"1.2.826.0.1.777.1", b"Secret.826.1.77.1"))
+    alone = command("detect", path, "--out", tmp_path / "alone", "--dicom")
+    done = command("detect", path.parent, "--out", tmp_path / "out", "--dicom", "--workers", 1)
+    assert "6 analysed" in done.stdout
+    assert "FD.dcm: nothing in dicom/: DICOM results cannot copy PatientName" in done.stdout
+    assert "Secret" not in alone.stdout + alone.stderr + done.stdout + done.stderr

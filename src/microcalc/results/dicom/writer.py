@@ -1,13 +1,16 @@
 """From an image file and its findings to result files."""
 
 import hashlib
+import re
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
 import xxhash
 from pydicom import Dataset, dcmread
+from pydicom.datadict import keyword_for_tag
 
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
@@ -43,9 +46,10 @@ def write_dicom_results(
 
     Files are named by a hash of the source, so any number of processes may share `folder`. They
     replace that source's earlier results, and are left untouched if nothing has changed. Raises
-    MicrocalcError if an analysed image lacks the UIDs by which results refer to it.
+    MicrocalcError if an analysed image lacks the UIDs by which results refer to it, or has an
+    attribute that cannot be copied.
     """
-    with quietly():
+    with quietly(), _quoting_nothing():
         try:
             header, key = _identify(source)
         except Exception:
@@ -58,6 +62,7 @@ def write_dicom_results(
         # The other two kinds could not tell a failure from a clear image.
         kinds = ["cad"] if findings is None else list(_BUILDERS)
         results = {kind: seal(_BUILDERS[kind](analysis)) for kind in kinds}
+    with quietly():
         paths = {kind: folder / f"{key}-{kind}.dcm" for kind in _BUILDERS}
         for kind, path in paths.items():
             if kind in results:
@@ -65,6 +70,23 @@ def write_dicom_results(
             else:
                 path.unlink(missing_ok=True)
     return [paths[kind] for kind in kinds]
+
+
+@contextmanager
+def _quoting_nothing() -> Iterator[None]:
+    """pydicom's errors quote the value at fault, which may be a patient's. Give only its name."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, MicrocalcError | MemoryError) or getattr(error, "errno", None):
+            raise
+        tag = re.search(r"\(([0-9A-F]{4}),([0-9A-F]{4})\)", str(error))
+        keyword = tag and keyword_for_tag(int(tag[1] + tag[2], 16))
+        cause = f"cannot copy {keyword}" if keyword else "could not be made"
+        raise MicrocalcError(
+            f"DICOM results {cause} ({type(error).__name__}); check the image's header, "
+            "or leave out --dicom"
+        ) from None
 
 
 def _identify(source: Path) -> tuple[Dataset, str]:
