@@ -120,3 +120,25 @@ def test_a_review_can_be_handed_on_with_its_file(scan, results, command, tmp_pat
     assert "do not travel with a results folder" in command(*words).stderr
     assert command(*words, "--decisions", sent / "decisions.sqlite").returncode == 0
     assert read_truth(tmp_path / "t.csv")[0].kind == "normal"
+
+
+def test_decisions_on_an_image_now_refused_or_read_otherwise_are_named_and_kept(
+    scan, results, command, decisions, tmp_path
+):
+    kept, refused, unread, inverted = (scan(f"{n}.png", n) for n in range(4))
+    for path in kept, refused, unread, inverted:
+        decide(path, "accepted")
+    before, facts = decisions.read_bytes(), read(refused, 0.1).facts
+    folder = results(
+        {kept: [], refused: ("refused", "blank", None, facts), unread: ("refused", "a negative")}
+    )
+    with Record.create(folder, Run(kept.parent, "results")) as record:
+        source = Input(inverted, 0.1, invert=True)
+        record.add(Outcome.analysed(source, source.read(), Findings(())))
+    exported = command("review", folder, "--export", tmp_path / "t.csv")
+    assert exported.returncode == 1
+    assert "1.png is now refused (blank)" in exported.stderr
+    assert "could not read 2.png" in exported.stderr
+    assert all(read(path, 0.1).pixel_hash in exported.stderr for path in (unread, inverted))
+    assert [case.image for case in read_truth(tmp_path / "t.csv")] == [kept]
+    assert decisions.read_bytes() == before

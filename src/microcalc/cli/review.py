@@ -39,6 +39,8 @@ def review(
         )
         for cause in written.left_out:
             typer.echo(f"Left out: {cause}", err=True)
+        if written.note:
+            typer.echo(written.note, err=True)
         raise typer.Exit(1 if written.left_out else 0)
 
     import webbrowser

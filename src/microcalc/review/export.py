@@ -1,6 +1,7 @@
 """Decisions as a truth table."""
 
 import os
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,19 @@ from microcalc.review.decisions import Review
 from microcalc.review.sources import reread
 from microcalc.review.store import Store
 
+_NAMED = 10
+
 
 @dataclass(frozen=True)
 class Export:
-    """The cases written, and the cause for each reviewed image that was not."""
+    """The cases written, and the cause for each reviewed image that was not.
+
+    `note` tells of the decisions that belong to no image of this run, if there are any.
+    """
 
     cases: tuple[Case, ...]
     left_out: tuple[str, ...]
+    note: str
 
 
 def export_truth(folder: Path | str, table: Path | str, store: Store | None = None) -> Export:
@@ -34,23 +41,42 @@ def export_truth(folder: Path | str, table: Path | str, store: Store | None = No
     store = store or Store()
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
     with Record.open(folder) as record:
-        entries = [
-            each for each in record.entries(status="analysed") if each.facts.pixel_hash in reviews
-        ]
+        listed = list(record.entries())
+    entries = [each for each in listed if each.facts.pixel_hash in reviews]
+    strays = _strays(reviews.keys() - {each.facts.pixel_hash for each in entries}, listed)
     if not entries:
         raise MicrocalcError(
             f"{store.path} holds no decision on any image of {folder}. Decisions do not travel "
             "with a results folder; name the reviewer's own file with --decisions"
+            + (strays and f". {strays}")
         )
     # A table names files, so each must still hold the pixels on which its positions were chosen.
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         faults = list(pool.map(_fault, entries))
     if all(faults):
-        raise MicrocalcError(f"no reviewed image can be exported: {faults[0]}")
+        raise MicrocalcError("\n  ".join(["no reviewed image can be exported:", *faults]))
     sound = (entry for entry, fault in zip(entries, faults, strict=True) if not fault)
     cases = tuple(_case(entry, reviews[entry.facts.pixel_hash]) for entry in sound)
     write_truth(cases, table)
-    return Export(cases, tuple(filter(None, faults)))
+    return Export(cases, tuple(filter(None, faults)), strays)
+
+
+def _strays(pixel_hashes: Collection[str], entries: Iterable[Entry]) -> str:
+    """A decision holds no file name, so pixels that this run never saw go by their hash."""
+    if not pixel_hashes:
+        return ""
+    note = (
+        "The decisions on other images stay in the file. They are of other "
+        "results folders, or of images that are now refused or read differently. Their pixel_hash, "
+        f"as in the images.csv that was reviewed: {_some(sorted(pixel_hashes))}."
+    )
+    if unread := [entry.image for entry in entries if not entry.facts.pixel_hash]:
+        note += f" This run could not read {_some(unread)}."
+    return note
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
 
 
 def _is_export(table: Path) -> bool:
@@ -64,6 +90,8 @@ def _is_export(table: Path) -> bool:
 
 
 def _fault(entry: Entry) -> str:
+    if entry.status != "analysed":
+        return f"{entry.input.path} is now {entry.status} ({entry.reason})"
     try:
         reread(entry)
     except MicrocalcError as error:

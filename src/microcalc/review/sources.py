@@ -15,5 +15,8 @@ def reread(entry: Entry) -> Mammogram:
             f"{entry.input.path} can no longer be read ({refusal}); {_REMEDY}"
         ) from None
     if (image.pixel_hash, image.spacing) != (entry.facts.pixel_hash, entry.facts.spacing):
-        raise MicrocalcError(f"{entry.input.path} has changed since it was analysed; {_REMEDY}")
+        raise MicrocalcError(
+            f"{entry.input.path} has changed since it was analysed, or is now read differently; "
+            f"{_REMEDY}"
+        )
     return image
