@@ -3,7 +3,7 @@
 Each column is named after the field that it shows, so listing a new field takes one line here.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -61,11 +61,13 @@ def row_of(finding: object, columns: Columns) -> Row:
     return [column.show(getattr(finding, name)) for name, column in columns.items()]
 
 
-def rounded(row: Row, columns: Columns) -> Row:
-    return [
-        value if value is None or column.decimals is None else round(value, column.decimals)
-        for value, column in zip(row, columns.values(), strict=True)
-    ]
+def rounded(rows: Iterable[Row], columns: Columns) -> Iterator[Row]:
+    decimals = [(at, each.decimals) for at, each in enumerate(columns.values()) if each.decimals]
+    for row in map(list, rows):
+        for at, count in decimals:
+            if row[at] is not None:
+                row[at] = round(row[at], count)
+        yield row
 
 
 def frame_of(rows: Iterable[Row], columns: Columns) -> "DataFrame":

@@ -45,7 +45,7 @@ def enrol(
     unrecorded = {str(item.path): item for item in inputs}
     exports_only, untried = record.run.version != __version__, not record.count(status="analysed")
     due, relisted, exports = [], [], []
-    for entry in record.entries():
+    for entry in record.all_entries():
         if item := unrecorded.pop(str(entry.input.path), None):
             _check_spacing(record, entry, item)
             if _has_changed(entry, item) or (_may_succeed(entry, untried) and not exports_only):

@@ -82,15 +82,16 @@ def detect_all(
     )
     with Record.create(Path(out), run) as record:
         backlog = enrol(record, found.values(), kinds, keywords)
-        problems = _feed(record, backlog, workers, scheduler, timeout_s, progress)
+        tried = len(backlog.analyses)
+        problems = _feed(backlog, workers, scheduler, timeout_s, progress)
+        del backlog  # The tables need as much memory again.
         tables = export(record)
         if dicom and not (record.folder / "dicom").exists():
             logging.getLogger("microcalc").warning("No DICOM results: they need DICOM mammograms.")
-        return summarise(record, tables, found.values(), len(backlog.analyses), problems)
+        return summarise(record, tables, found.values(), tried, problems)
 
 
 def _feed(
-    record: Record,
     backlog: Backlog,
     workers: int | None,
     scheduler: str | None,
@@ -98,7 +99,7 @@ def _feed(
     progress: Progress,
 ) -> dict[str, str]:
     """Hand out the backlog and save each result as it comes. Returns why any files are missing."""
-    run, total, problems = record.run, len(backlog), {}
+    record, run, total, problems = backlog.record, backlog.record.run, len(backlog), {}
     plan = Plan(
         folder=record.folder,
         model_name=run.model_name,

@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from functools import lru_cache
+from itertools import chain, islice, repeat, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ FRAME = Path("the data frame")
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
+_TEXT = (str, Path)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -159,7 +161,7 @@ def write_table(path: Path | str, columns: Sequence[str], rows: Iterable[Iterabl
     try:
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             for row in chain([columns], rows):
-                cells = (_cell(column, value) for column, value in zip(columns, row, strict=True))
+                cells = starmap(_cell, zip(columns, row, strict=True))
                 file.write(",".join(cells) + "\n")
         partial.replace(path)
     finally:
@@ -192,9 +194,18 @@ def _check_distinct(columns: list[str], where: str) -> None:
 def _cell(column: str, value: object) -> str:
     if value is None:
         return ""
-    text = str(value)
-    if isinstance(value, str | Path) and _FRAGILE.fullmatch(text):
+    return _text_cell(column, str(value)) if isinstance(value, _TEXT) else _quoted(value)
+
+
+@lru_cache(maxsize=256)  # Most columns repeat a few words.
+def _text_cell(column: str, text: str) -> str:
+    if _FRAGILE.fullmatch(text):
         text = ("./" if column == "image" and not Path(text).is_absolute() else "'") + text
+    return _quoted(text)
+
+
+def _quoted(value: object) -> str:
+    text = str(value)
     # Spreadsheets may split at semicolons and tabs too, which `csv.writer` would leave unquoted.
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

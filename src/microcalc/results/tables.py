@@ -52,7 +52,7 @@ class Tables:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self.entries = list(record.entries())
+        self.entries = record.all_entries()
         self.exams = assess_exams(self.entries)
 
     def __getitem__(self, name: str) -> Table:
@@ -66,7 +66,7 @@ class Tables:
             "others": ({"image": TEXT, "other": INTEGER, **columns.OTHER}, self._others),
             "exams": ({**EXAM, **kept}, self._exams),
         }[name]
-        return Table(heads, (columns.rounded(row, heads) for row in rows()))
+        return Table(heads, columns.rounded(rows(), heads))
 
     def _images(self) -> Iterator[Row]:
         for entry in self.entries:

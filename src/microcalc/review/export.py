@@ -41,7 +41,7 @@ def export_truth(folder: Path | str, table: Path | str, store: Store | None = No
     store = store or Store()
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
     with Record.open(folder) as record:
-        listed = list(record.entries())
+        listed = record.all_entries()
     entries = [each for each in listed if each.facts.pixel_hash in reviews]
     strays = _strays(reviews.keys() - {each.facts.pixel_hash for each in entries}, listed)
     if not entries:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
 
-from microcalc import layout
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Findings, Mammogram
 from microcalc.results import Entry, Record
@@ -29,19 +28,13 @@ class Picture:
 class Images:
     def __init__(self, record: Record) -> None:
         self._record, self._lock = record, Lock()
-        self._listed: tuple[object, list[Entry]] = None, []
         pool = ThreadPoolExecutor(2)
         # Futures are kept, so a request waits for a prefetch under way instead of repeating it.
         self._decoding = lru_cache(_KEPT)(lambda entry: pool.submit(_picture, entry))
 
-    def entries(self) -> list[Entry]:
-        """Read again only if a run has written since, as 50,000 take a second."""
-        files = self._record.folder.glob(f"{layout.RECORD}*")
-        stamp = {(each.name, each.stat().st_mtime_ns) for each in files}
+    def entries(self) -> tuple[Entry, ...]:
         with self._lock:
-            if self._listed[0] != stamp:
-                self._listed = stamp, list(self._record.entries())
-            return self._listed[1]
+            return self._record.all_entries()
 
     def warm_up(self) -> None:
         """Load the worklist, the decoder and the image with which the page opens."""

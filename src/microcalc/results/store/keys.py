@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from microcalc.errors import MicrocalcError
+from microcalc.results.store.caching import UntilChanged
 
 SECRET_NAME = ".secret"
 _LETTERS = {"patient": "P", "exam": "X"}
@@ -25,7 +26,8 @@ class Keys:
 
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
-        self._shown: tuple[object, dict[bytes, str]] = None, {}
+        self.shown = UntilChanged(db, self._before_pending)
+        """Each digest's key. Those first met after a pending image have none yet."""
 
     def digest(self, kind: str, identifier: str) -> bytes | None:
         if not identifier:
@@ -38,14 +40,6 @@ class Keys:
         if self._in_use():
             _ = self._secret
 
-    def shown(self) -> dict[bytes, str]:
-        """Each digest's key. Those first met after a pending image have none yet."""
-        state = self._db.execute("PRAGMA data_version").fetchone()[0], self._db.total_changes
-        if self._shown[0] != state:
-            pending = self._db.execute("SELECT min(image) FROM images WHERE status = 'pending'")
-            self._shown = state, self._numbered(before=pending.fetchone()[0])
-        return self._shown[1]
-
     def save_shown(self) -> None:
         """Fix the keys that a reader may have seen, before other images join."""
         self._db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", self.shown().items())
@@ -54,6 +48,10 @@ class Keys:
         """Give every patient and exam its key for good, whatever is still pending."""
         with self._db as db:
             db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", self._numbered().items())
+
+    def _before_pending(self) -> dict[bytes, str]:
+        pending = self._db.execute("SELECT min(image) FROM images WHERE status = 'pending'")
+        return self._numbered(before=pending.fetchone()[0])
 
     def _numbered(self, before: str | None = None) -> dict[bytes, str]:
         keys: dict[bytes, str] = dict(self._db.execute("SELECT digest, key FROM keys").fetchall())

@@ -20,8 +20,7 @@ _EXTENTS: tuple[Extent, ...] = ("grouped", "linear", "regional", "diffuse")
 _TABLES = {
     "run": "SELECT * FROM {old}run",
     "images": """SELECT id, image, path, given_spacing_mm, override_spacing_mm, invert,
-        x'' AS listed_as, NULL AS cells, NULL AS attributes,
-        '[' || replace(nullif(stamp, ''), ' ', ',') || ']' AS stamp,
+        x'' AS listed_as, NULL AS cells, NULL AS attributes, stamp,
         CASE WHEN reason LIKE 'not done yet;%' THEN 'pending' ELSE status END AS status, reason,
         kind, raw, side, view, '' AS view_modifier, vendor, spacing_source,
         height_px, width_px, spacing_y_mm, spacing_x_mm, pixel_hash, patient, exam, score

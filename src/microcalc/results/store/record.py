@@ -13,6 +13,7 @@ from microcalc.datasets import Input
 from microcalc.datasets.names import name_of
 from microcalc.records import Cluster, Findings, Other, Status
 from microcalc.results.store import continuing, database, packing, schema
+from microcalc.results.store.caching import UntilChanged
 from microcalc.results.store.entries import Entry, Mark, Outcome, Run
 from microcalc.results.store.files import Files, Written
 from microcalc.results.store.keys import Keys
@@ -38,6 +39,8 @@ class Record:
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder, self._db = folder, db
         self.run, self.keys, self.files = schema.read_run(db), Keys(db, folder), Files(db, folder)
+        self.all_entries = UntilChanged(db, lambda: tuple(self.entries()))
+        """Every image by name, kept in memory: 50,000 take a second to read."""
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
@@ -155,8 +158,8 @@ class Record:
 
     def enrol(self, pending: Collection[Input], relisted: Iterable[Input]) -> None:
         """List the inputs that await analysis, and save what tables now say about the others."""
-        update = """UPDATE images SET listed_as = :listed_as, cells = :cells,
-            patient = coalesce(:patient, patient) WHERE path = :path"""
+        old, new = "(listed_as, cells, patient)", "(:listed_as, :cells, ifnull(:patient, patient))"
+        update = f"UPDATE images SET {old} = {new} WHERE path = :path AND {old} IS NOT {new}"
         with self._db as db:
             if pending:
                 self.keys.check_secret()

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ STATEMENTS = (
         given_spacing_mm REAL, override_spacing_mm REAL, invert INTEGER,
         listed_as BLOB NOT NULL,
         cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
-        stamp TEXT,                   -- as JSON
+        stamp TEXT,                   -- the file's size and times
         status TEXT NOT NULL, reason TEXT NOT NULL,
         kind TEXT, raw INTEGER, side TEXT, view TEXT, view_modifier TEXT,
         vendor TEXT, spacing_source TEXT,
@@ -56,6 +57,8 @@ Values = dict[str, Any]
 
 # The patient's and the study's identifiers are not among them.
 _ACQUISITION = ("kind", "raw", "side", "view", "view_modifier", "vendor", "spacing_source")
+_acquisition_values = itemgetter(*_ACQUISITION)
+_NOTHING_KEPT: Mapping[str, str] = {}
 
 
 def read_run(db: sqlite3.Connection) -> Run:
@@ -86,7 +89,7 @@ def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
         "given_spacing_mm": source.spacing_mm,
         "override_spacing_mm": _spacing_value(source.override_spacing_mm),
         "invert": source.invert,
-        "stamp": to_json(stamp),
+        "stamp": stamp and " ".join(map(str, stamp)),
         "status": outcome.status,
         "reason": outcome.reason.encode(errors="backslashreplace").decode(),
         **{name: getattr(facts.acquisition, name) for name in _ACQUISITION},
@@ -127,7 +130,7 @@ def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entr
         status=row["status"],
         reason=row["reason"],
         facts=Facts(
-            acquisition=_acquisition(*(row[name] for name in _ACQUISITION)),
+            acquisition=_acquisition(_acquisition_values(row)),
             shape=None if height_px is None else (height_px, row["width_px"]),
             spacing=None if y_mm is None else Spacing(y_mm, row["spacing_x_mm"]),
             pixel_hash=row["pixel_hash"],
@@ -145,12 +148,12 @@ def to_json(value: object) -> str | None:
     return json.dumps(value) if value else None
 
 
-def kept_of(text: str | None) -> dict[str, str]:
-    return json.loads(text) if text else {}
+def kept_of(text: str | None) -> Mapping[str, str]:
+    return json.loads(text) if text else _NOTHING_KEPT
 
 
 def stamp_of(text: str | None) -> Stamp | None:
-    return Stamp(*json.loads(text)) if text else None
+    return Stamp._make(map(int, text.split())) if text else None
 
 
 def _spacing_value(spacing_mm: float | tuple[float, float] | None) -> float | str | None:
@@ -163,6 +166,6 @@ def _spacing_of(value: float | str | None) -> float | tuple[float, float] | None
 
 
 @lru_cache(maxsize=256)  # An archive's images share a few dozen.
-def _acquisition(*values: Any) -> Acquisition:
+def _acquisition(values: tuple[Any, ...]) -> Acquisition:
     fields = dict(zip(_ACQUISITION, values, strict=True))
     return replace(Acquisition(**fields), raw=bool(fields["raw"]))
