@@ -11,7 +11,9 @@ COARSEST_SPACING_MM = 0.3
 MIN_SIDE_MM = 8.0
 MAX_SIDE_MM = 600.0
 
-_OVERRIDE = "give the true size with --spacing-mm or, over a header, in a table's spacing_mm column"
+SPACING_REMEDY = (
+    "give the true size with --spacing-mm or, over a header, in a table's spacing_mm column"
+)
 
 
 class Spacing(NamedTuple):
@@ -43,15 +45,17 @@ def check_geometry(shape: tuple[int, ...], spacing: Spacing) -> None:
     check_pixel_count(shape)
     for mm in spacing:
         if not mm >= FINEST_SPACING_MM:
-            raise Refusal(f"a pixel size of {mm:g} mm is impossible; {_OVERRIDE}")
+            raise Refusal(f"a pixel size of {mm:g} mm is impossible; {SPACING_REMEDY}")
         if round(mm, 6) > COARSEST_SPACING_MM:
             raise Refusal(
                 f"pixels of {mm:g} mm are too coarse to show calcifications (the limit is "
-                f"{COARSEST_SPACING_MM} mm); if that size is wrong, {_OVERRIDE}"
+                f"{COARSEST_SPACING_MM} mm); if that size is wrong, {SPACING_REMEDY}"
             )
     height_mm, width_mm = shape[0] * spacing.y_mm, shape[1] * spacing.x_mm
     size = f"{shape[1]} x {shape[0]} pixels cover {width_mm:.3g} x {height_mm:.3g} mm"
     if min(height_mm, width_mm) < MIN_SIDE_MM:
         raise Refusal(f"{size}: too few to hold a cluster (the limit is {MIN_SIDE_MM:g} mm a side)")
     if max(height_mm, width_mm) > MAX_SIDE_MM:
-        raise Refusal(f"{size}: impossible for a mammogram (over {MAX_SIDE_MM:g} mm); {_OVERRIDE}")
+        raise Refusal(
+            f"{size}: impossible for a mammogram (over {MAX_SIDE_MM:g} mm); {SPACING_REMEDY}"
+        )

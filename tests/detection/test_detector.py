@@ -172,12 +172,6 @@ def test_a_white_margin_is_not_tissue():
     assert len(detect(framed).clusters) == len(circles)
 
 
-def test_a_negative_in_a_black_frame_is_refused():
-    image, _ = breast(0, 0.2)
-    with pytest.raises(Refusal, match="--invert"):
-        detect(replace(image, pixels=np.pad(4095 - image.pixels, 15)))
-
-
 def test_every_piece_of_a_specimen_is_searched():
     image, (circle, _) = breast(0, 0.2)
     x, y = round(circle.x_px), round(circle.y_px)

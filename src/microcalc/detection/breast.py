@@ -18,7 +18,6 @@ CELL_MM = 1.6
 NO_TISSUE = "the image is blank or a drawing: it shows no tissue"
 DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
-_WHOLE_VIEW_MM = 100
 # Air is told in steps: this many lie between the darkest cell and bright tissue.
 _STEPS = 32
 _DARK_STEPS = 14
@@ -56,8 +55,6 @@ class Breast:
 
 def find_breast(image: Mammogram) -> Breast:
     grey = thumbnail(image.pixels, *image.shape_at(CELL_MM))
-    if _is_negative(grey) or _is_negative(_inside_frame(grey)):
-        raise Refusal("the image is a negative, with a bright background; pass --invert")
     roughness = roughness_of(grey)
     blank = blank_cells(grey, roughness)
     # A specimen may be several small pieces, and has no skin.
@@ -125,26 +122,6 @@ def _dark_crowd(steps: Array, roughness: Array) -> tuple[float, float]:
 def _ramp(value: float, none: float, full: float) -> float:
     """0 up to `none`, 1 from `full` on, and a straight line between."""
     return float(min(max((value - none) / (full - none), 0), 1))
-
-
-def _inside_frame(grey: Array) -> Array:
-    x, y, width, height = cv2.boundingRect((grey > grey.min()).view(np.uint8))
-    return grey[y + 2 : y + height - 2, x + 2 : x + width - 2]
-
-
-def _is_negative(grey: Array) -> bool:
-    """Whether the flat surround of a whole view is bright."""
-    if not grey.size or max(grey.shape) * CELL_MM < _WHOLE_VIEW_MM:
-        return False
-    darkest, span = grey.min(), np.ptp(grey)
-    flat = roughness_of(grey) < 0.015 * span
-    bright, dark = flat & (grey > darkest + 0.75 * span), flat & (grey < darkest + 0.25 * span)
-    count, inside = np.count_nonzero, np.s_[1:-1, 1:-1]
-    return bool(
-        count(bright) > max(2 * int(count(dark)), 0.08 * grey.size)
-        # An implant is flat and bright too, but holds less of the border than the air does.
-        and count(bright) - count(bright[inside]) > count(dark) - count(dark[inside])
-    )
 
 
 def _large_parts(cells: Array) -> Array:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from microcalc.detection.checks import check_image
 from microcalc.detection.classify import Spots, classify
 from microcalc.detection.confirm import confirm
 from microcalc.detection.describe import describe
@@ -29,8 +30,12 @@ class Trace:
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:
     """Run the detector, and keep what every stage made."""
-    model = load_model(model)
-    tissue = prepare(image)
+    tissue, loaded = prepare(image), load_model(model)
+    check_image(tissue, lambda some: _run(some, loaded).clusters)
+    return _run(tissue, loaded)
+
+
+def _run(tissue: Tissue, model: Model) -> Trace:
     enhanced = enhance(tissue, model.stages.enhancement)
     candidates = segment(enhanced, tissue, model.stages.segmentation)
     spots = classify(candidates, tissue, model.stages.classification, model.classifier)

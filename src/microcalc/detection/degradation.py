@@ -1,0 +1,107 @@
+"""Whether compression, blur or too few grey levels have taken away what calcifications consist of.
+
+It is measured on the pixels, so it shows also after a JPEG was cropped, or saved in another format.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from microcalc.detection.breast import quantile
+from microcalc.detection.prepare import Tissue
+from microcalc.errors import Refusal
+from microcalc.geometry import Spacing
+from microcalc.records import Array
+
+# docs/inputs.md gives the clusters that are left on either side of these limits.
+_LEAST_NOISE_IN_LEVELS = 0.5
+_FEWEST_LEVELS = 20
+_MOST_ERASED = 0.87
+_MOST_TEXTURE_OVER_NOISE = 2.9
+
+# A small crop of saturated film is as smooth as that. But it lies many levels above black, and
+# lacks no more cosines in JPEG's blocks than astride them.
+_SMALL_CROP_CELLS = 400
+_FEW_LEVELS = 70
+_MORE_THAN_ASTRIDE = 0.05
+
+_PATCHES, _BLOCK_PX = 96, 8
+_COSINES = cv2.dct(np.eye(_BLOCK_PX, dtype=np.float32), flags=cv2.DCT_ROWS)
+# Where calcifications differ most from tissue, in cycles per millimetre. Even a good JPEG drops
+# what is finer than a third of a cycle per pixel.
+_LOWEST_FREQUENCY, _HIGHEST_FREQUENCY, _HIGHEST_PER_PX = 0.8, 2.5, 0.34
+# Rounding the pixels leaves a cosine that was zero below this many grey levels.
+_ZERO = 0.75
+
+
+def check_detail(tissue: Tissue) -> None:
+    if cause := _what_is_lost(tissue):
+        raise Refusal(f"{cause}; use the original, or a lossless export at full depth")
+
+
+def _what_is_lost(tissue: Tissue) -> str:
+    cells = np.flatnonzero(tissue.cells)
+    large = len(cells) > _SMALL_CROP_CELLS
+    cells = cells[np.linspace(0, len(cells) - 1, min(_PATCHES, len(cells))).astype(np.intp)]
+    patches = _patches(tissue, cells)
+    # What is saturated says nothing about the rest.
+    if (grainy := np.ptp(patches, axis=(1, 2)) > 0).any():
+        cells, patches = cells[grainy], patches[grainy]
+    level = _grey_level(patches)
+    noise, brightest = quantile(tissue.noise.take(cells), 0.5) / tissue.gain, np.abs(patches).max()
+    if large:
+        stepped = noise < _LEAST_NOISE_IN_LEVELS * level or brightest < _FEWEST_LEVELS * level
+    else:
+        stepped = noise < _LEAST_NOISE_IN_LEVELS * level and brightest < _FEW_LEVELS * level
+    if stepped:
+        return "it has too few grey levels to tell calcifications from the steps between them"
+    if _is_overcompressed(patches / level, tissue.image.spacing):
+        return "JPEG compression has erased the fine detail in which calcifications show"
+    texture = math.exp(quantile(tissue.surroundings[..., 1].take(cells), 0.5))
+    if large and texture > _MOST_TEXTURE_OVER_NOISE:
+        return "compression or enlargement has blurred the detail in which calcifications show"
+    return ""
+
+
+def _patches(tissue: Tissue, cells: Array) -> Array:
+    """The stored pixels at these cells: two blocks a side, and all on one grid of blocks."""
+    places = np.column_stack(np.unravel_index(cells, tissue.cells.shape)) + 0.5
+    xy = tissue.to_stored((places / tissue.cells.shape * tissue.pixels.shape)[:, ::-1])
+    windows = sliding_window_view(tissue.image.pixels, (2 * _BLOCK_PX, 2 * _BLOCK_PX))
+    on_grid = windows[::_BLOCK_PX, ::_BLOCK_PX]
+    corners = np.clip(xy[:, ::-1] // _BLOCK_PX - 1, 0, np.subtract(on_grid.shape[:2], 1))
+    patches: Array = on_grid[*corners.astype(np.intp).T].astype(np.float32)
+    return patches
+
+
+def _grey_level(patches: Array) -> float:
+    """The usual step from one grey level in use to the next."""
+    steps = np.diff(np.unique(patches[:, ::4]))
+    return quantile(steps, 0.5) if len(steps) else math.inf
+
+
+def _is_overcompressed(patches: Array, spacing: Spacing) -> bool:
+    down, across = (np.arange(_BLOCK_PX) / (2 * _BLOCK_PX * mm) for mm in spacing)
+    frequency = np.hypot(down[:, None], across)
+    highest = min(_HIGHEST_FREQUENCY, _HIGHEST_PER_PX / max(spacing))
+    band = (frequency > _LOWEST_FREQUENCY) & (frequency < highest)
+
+    def erased_share(corner: Array) -> float:
+        top, left = corner % _BLOCK_PX
+        blocks = patches[:, top : top + _BLOCK_PX, left : left + _BLOCK_PX]
+        cosines = (_COSINES.T @ blocks @ _COSINES)[:, band]
+        return np.count_nonzero(np.abs(cosines) < _ZERO) / max(cosines.size, 1)
+
+    corner = np.array([_block_start(patches.swapaxes(1, 2)), _block_start(patches)])
+    erased = erased_share(corner)
+    astride = corner + _BLOCK_PX // 2
+    return erased > _MOST_ERASED and erased > erased_share(astride) + _MORE_THAN_ASTRIDE
+
+
+def _block_start(patches: Array) -> int:
+    """The column at which JPEG's blocks start: from there, the finest cosine is weakest."""
+    finest = sliding_window_view(patches[:, ::4, :-1], _BLOCK_PX, axis=2) @ _COSINES[:, -1]
+    # Capped, so that a few edges cannot outvote the grain.
+    return int(np.minimum(np.abs(finest), 1).sum(axis=(0, 1)).argmin())
