@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from microcalc import Mammogram, detect, read
+from microcalc import Mammogram, Refusal, detect, read
 from microcalc.detection import breast_mask
+from microcalc.records import Acquisition
 from microcalc.simulation import phantom
 
 
@@ -91,3 +92,10 @@ def test_saturated_tissue_at_the_edge_is_not_taken_for_a_white_surround():
     tissue = view().pixels[250:650, :300].astype(float)
     pixels = np.minimum(tissue + np.linspace(3000, 0, 300) * np.linspace(1, 0, 400)[:, None], 3000)
     assert breast_mask(Mammogram(pixels, 0.2)).all()
+
+
+def test_a_sliver_of_a_specimen_is_refused():
+    pixels = np.zeros((400, 400), np.uint16)
+    pixels[:, 200:208] = view().pixels[250:650, 200:208]
+    with pytest.raises(Refusal, match="no tissue"):
+        detect(Mammogram(pixels, 0.2, Acquisition(kind="specimen")))

@@ -29,6 +29,7 @@ _CROWD_SHARES = 0.04, 0.12
 _EXCESS_ROUGHNESS = 1.2, 0.8
 # The shares of black cells from which there is any black padding, and air must be part of it.
 _SOME_PADDING, _MUCH_PADDING = 0.01, 0.15
+# Between these levels, a crowd above much black turns from air into smooth fat.
 _FAT_STEPS = 2.5, 3.5
 # Skin only touches a side of the breast's box. Along this share of it or more, the breast is cut.
 _CUT_SHARE = 0.3
@@ -64,6 +65,8 @@ def find_breast(image: Mammogram) -> Breast:
     cells: Array = ((grey > air) & ~blank).view(np.uint8)
     cells = cells if specimen else _large_parts(cells)
     x, y, width, height = cv2.boundingRect(cells)
+    if min(width, height) <= 1:  # Too thin to measure its noise.
+        raise Refusal(NO_TISSUE)
     rows, columns = grey.shape
     bounds = y / rows, (y + height) / rows, x / columns, (x + width) / columns
     box = np.s_[y : y + height, x : x + width]
