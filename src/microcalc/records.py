@@ -8,15 +8,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from microcalc import columns, drawing
+from microcalc import columns, drawing, polygons
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.geometry import Spacing, as_spacing, check_geometry
+from microcalc.polygons import Outline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +32,14 @@ Status = Literal["analysed", "refused", "failed", "pending"]
 
 DEFAULT_MIN_SCORE = 0.8
 """One false mark in four normal images."""
+
+ELONGATED = 2.0
+"""The length over the width from which a calcification counts as elongated."""
+
+NO_OUTLINES = (
+    "these findings have no outlines of their calcifications, which microcalc 0.1.0 did not store; "
+    "analyse the images again, into another results folder"
+)
 
 
 @dataclass(frozen=True)
@@ -106,13 +116,29 @@ class Mammogram:
 
 @dataclass(frozen=True, slots=True)
 class Calcification:
-    """One spot. `score` is the classifier's output; `contrast` is its height over the noise."""
+    """One speck or cast, outlined at half its height over the tissue around it.
+
+    Results from microcalc 0.1.0 have no outline, length, width or area, and only a rough size.
+
+    Attributes:
+        x_px, y_px: Its middle, which lies on it.
+        score: The classifier's output; 0 for a plain neighbour that the classifier passed over.
+        size_mm: The diameter of a disc of its area.
+        contrast: Its height over the noise.
+        length_mm, width_mm: Its greatest and its least width between parallel lines.
+        area_mm2: That of its pixels.
+        outline: A polygon of (x, y) along the outer edges of its pixels.
+    """
 
     x_px: float
     y_px: float
     score: float
     size_mm: float
     contrast: float
+    length_mm: float | None = None
+    width_mm: float | None = None
+    area_mm2: float | None = None
+    outline: Outline = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +146,8 @@ class Cluster:
     """One finding. `score` is 1 / (1 + f), f being the false marks per normal image at its level.
 
     `size_mm` is its greatest width, and `outline` a polygon of (x, y) that clears every spot.
+    `area_mm2` is the area that it covers: the convex hull of its calcifications. That and the
+    properties are None if the calcifications were not outlined.
     """
 
     x_px: float
@@ -127,8 +155,37 @@ class Cluster:
     score: float
     size_mm: float
     extent: Extent
-    outline: tuple[tuple[float, float], ...]
+    outline: Outline
     calcifications: tuple[Calcification, ...]
+    area_mm2: float | None = None
+
+    @property
+    def calcified_mm2(self) -> float | None:
+        """The sum of its calcifications' areas."""
+        return self.area_mm2 and sum(spot.area_mm2 or 0 for spot in self.calcifications)
+
+    @property
+    def density_per_mm2(self) -> float | None:
+        """Its calcifications over the area that it covers."""
+        return self.area_mm2 and len(self.calcifications) / self.area_mm2
+
+    @property
+    def mean_size_mm(self) -> float | None:
+        """The mean of its calcifications' diameters."""
+        return self.area_mm2 and fmean(spot.size_mm for spot in self.calcifications)
+
+    @property
+    def size_sd_mm(self) -> float | None:
+        """The standard deviation of those diameters, with their count as the divisor."""
+        return self.area_mm2 and float(np.std([spot.size_mm for spot in self.calcifications]))
+
+    @property
+    def elongated_share(self) -> float | None:
+        """The share of its calcifications that are at least twice as long as wide."""
+        return self.area_mm2 and fmean(
+            (spot.length_mm or 0) >= ELONGATED * (spot.width_mm or 0)
+            for spot in self.calcifications
+        )
 
     def __repr__(self) -> str:
         return (
@@ -143,13 +200,19 @@ class Other:
 
     (`x_px`, `y_px`) lies on it, `size_mm` is its greatest width, and `outline` is a polygon of
     (x, y) around it, which follows the bends of a vessel or a wire.
+
+    An artery also has a `length_mm` along the vessel, the outlines of the `calcified` parts of its
+    wall, and their `area_mm2`.
     """
 
     kind: OtherKind
     x_px: float
     y_px: float
     size_mm: float
-    outline: tuple[tuple[float, float], ...]
+    outline: Outline
+    length_mm: float | None = None
+    area_mm2: float | None = None
+    calcified: tuple[Outline, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Other at ({self.x_px:.0f}, {self.y_px:.0f}): {self.kind}, {self.size_mm:.1f} mm>"
@@ -159,12 +222,14 @@ class Other:
 class Findings:
     """Every proposal in one image, best first, and the score from which one counts as a cluster.
 
-    `others` says what else is there. It has no part in any score.
+    `others` says what else is there. It has no part in any score. `shape` is the image's rows and
+    columns, if the calcifications were outlined.
     """
 
     proposals: tuple[Cluster, ...]
     min_score: float = DEFAULT_MIN_SCORE
     others: tuple[Other, ...] = ()
+    shape: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
@@ -178,6 +243,36 @@ class Findings:
     def score(self) -> float:
         """The best proposal's score, whatever the threshold; 0 if there is none."""
         return max((cluster.score for cluster in self.proposals), default=0.0)
+
+    @property
+    def calcifications(self) -> tuple[Calcification, ...]:
+        """Those of all `clusters`, in order."""
+        return tuple(spot for cluster in self.clusters for spot in cluster.calcifications)
+
+    def mask(self) -> Array:
+        """Labels in the stored image's shape: n on the nth of `calcifications`, and 0 elsewhere.
+
+        Raises:
+            MicrocalcError: The findings have no outlines, like those stored by microcalc 0.1.0.
+
+        Example:
+            image = microcalc.read("scan.dcm")
+            skimage.measure.regionprops(microcalc.detect(image).mask(), image.pixels)
+        """
+        return self._labelled([spot.outline for spot in self.calcifications])
+
+    def artery_mask(self) -> Array:
+        """True on the calcified parts of arteries, in the stored image's shape.
+
+        Example:
+            microcalc.detect("scan.dcm").artery_mask().sum()
+        """
+        return self._labelled([part for other in self.others for part in other.calcified]) > 0
+
+    def _labelled(self, outlines: list[Outline]) -> Array:
+        if self.shape is None or not all(outlines):
+            raise MicrocalcError(NO_OUTLINES)
+        return polygons.labelled(outlines, self.shape)
 
     def to_frame(self) -> "DataFrame":
         """A row for each cluster, with the columns of `clusters.csv` but `image`, unrounded.
