@@ -124,3 +124,12 @@ def test_a_pgm_loads_no_other_formats_library(tmp_path):
     code = "import sys, microcalc; microcalc.read(sys.argv[1], 0.1); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.pgm"], text=True)
     assert not {"pydicom", "tifffile", "imagecodecs", "cv2"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("top", [2000, 4095])
+def test_text_and_a_films_edge_do_not_decide_the_sign_of_a_jpeg_2000_stream(top):
+    pixels = np.minimum(tissue(), top)
+    pixels[:20, 16:30], pixels[40:100:3, 4:12:2] = 0.95 * top, 4095
+    streams = [files.wrapped(pixels), files.signed(pixels)][: 1 + (top > 2048)]
+    for stream in map(files.jpeg2000, streams):
+        assert np.array_equal(read(dataset(pixels, pydicom.uid.JPEG2000, stream)).pixels, pixels)

@@ -14,8 +14,9 @@ _START, _START_OF_TILE, _END = b"\xff\x4f\xff\x51", b"\xff\x90", b"\xff\xd9"
 # The SIZ segment, up to the depth of the first component (ITU-T T.800, A.5.1).
 _SIZE = struct.Struct(">6x4I18xB")
 _TILE = struct.Struct(">2xH2xI")
-# Neighbours this share of the range apart show that levels have wrapped round.
-_LEAP = 0.75
+# Neighbours this share of the range apart show that levels have wrapped round. A film's edge or
+# a label has such leaps too, so the header is overruled only by this many times as many.
+_LEAP, _FAR_MORE = 0.9, 3
 
 
 def shape_of(stream: bytes) -> tuple[int, int]:
@@ -35,7 +36,7 @@ def shape_of(stream: bytes) -> tuple[int, int]:
 
 
 def decode(stream: bytes, *, signed: bool) -> Array:
-    """Encoders flag the sign wrongly, so the header's counts, unless only it makes levels wrap."""
+    """Encoders flag the sign wrongly, so the header's counts, unless it makes levels wrap."""
     with blaming_the_file():
         samples = imagecodecs.jpeg2k_decode(stream)
     if signed == (samples.dtype.kind == "i"):
@@ -44,7 +45,7 @@ def decode(stream: bytes, *, signed: bool) -> Array:
     bits = (depth & 0x7F) + 1
     spare = 8 * samples.itemsize - bits
     as_stated: Array = samples.view(f"{'i' if signed else 'u'}{samples.itemsize}") << spare >> spare
-    return samples if _wraps(as_stated, bits) and not _wraps(samples, bits) else as_stated
+    return samples if _leaps(as_stated, bits) > _FAR_MORE * _leaps(samples, bits) else as_stated
 
 
 def _size_segment(stream: bytes) -> tuple[int, tuple[int, ...]]:
@@ -54,5 +55,7 @@ def _size_segment(stream: bytes) -> tuple[int, tuple[int, ...]]:
     return position, _SIZE.unpack_from(stream, position)
 
 
-def _wraps(samples: Array, bits: int) -> bool:
-    return bool((np.abs(np.diff(samples.astype(np.float32), axis=1)) > _LEAP * 2**bits).any())
+def _leaps(samples: Array, bits: int) -> int:
+    """Not counting those from black right to white, which is how text is burnt in."""
+    steps = np.abs(np.diff(samples.astype(np.float32), axis=1))
+    return int(np.count_nonzero((steps > _LEAP * 2**bits) & (steps < 2**bits - 1)))
