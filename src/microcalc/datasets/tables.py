@@ -20,7 +20,7 @@ FRAME = Path("the data frame")
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
-_TEXT = (str, Path)
+_NUMBER, _TEXT = (float, int), (str, Path)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -49,7 +49,7 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         """A cell's text, without guard or padding; empty if the table lacks the column."""
-        return _restore(self.cells.get(column, ""))
+        return _restore(self.cells.get(column, ""), column)
 
     @property
     def place(self) -> str:
@@ -192,6 +192,8 @@ def _check_distinct(columns: list[str], where: str) -> None:
 
 
 def _cell(column: str, value: object) -> str:
+    if isinstance(value, _NUMBER):  # Most cells are, and none needs a guard or quotes.
+        return str(value)
     if value is None:
         return ""
     return _text_cell(column, str(value)) if isinstance(value, _TEXT) else _quoted(value)
@@ -210,8 +212,8 @@ def _quoted(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _restore(cell: str) -> str:
-    if cell.startswith(("'", "./")):
+def _restore(cell: str, column: str = "") -> str:
+    if cell.startswith(("'", "./") if column == "image" else "'"):
         text = cell[1:] if cell[0] == "'" else cell[2:]
         if _FRAGILE.fullmatch(text):
             return text
