@@ -29,8 +29,9 @@ def view(score, position="L CC", exam="X1", folder="", kind="digital", raw=False
     )
 
 
-def unreadable(folder, status="refused"):
-    return replace(view(None, exam="", folder=folder), facts=Facts(), status=status)
+def unreadable(folder, status="refused", patient=""):
+    unread = view(None, exam="", folder=folder)
+    return replace(unread, facts=Facts(), status=status, patient=patient)
 
 
 def verdict(*views):
@@ -111,4 +112,16 @@ def test_a_file_without_a_header_is_charged_to_its_neighbours():
 
     assert statuses(unreadable("a/other/")) == ["incomplete", "clear"]
     assert statuses(unreadable("")) == ["clear", "clear"]
-    assert statuses(unreadable("", "pending")) == ["incomplete", "incomplete"]
+    assert statuses(unreadable("a/", "pending")) == ["incomplete", "incomplete"]
+
+
+def test_a_lost_file_of_a_known_patient_leaves_none_of_their_nearest_exams_clear():
+    def statuses(*more):
+        places = {"a": "2023/", "b": "2024/", "c": "2024/"}
+        views = [view(0.1, exam=exam, folder=folder) for exam, folder in places.items()]
+        views[2] = replace(views[2], patient="P2")
+        return [exam.status for exam in assess_exams([*views, *more])]
+
+    assert statuses(unreadable("2024/", patient="P1")) == ["clear", "incomplete", "clear"]
+    assert statuses(unreadable("", patient="P1")) == ["incomplete", "incomplete", "clear"]
+    assert statuses(unreadable("2023/", patient="P2")) == ["clear", "clear", "incomplete"]

@@ -1,7 +1,8 @@
 """Export: one answer for each DICOM study, at a false-flag rate of its own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
@@ -46,26 +47,35 @@ def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
 
 
 def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) -> Counter[str]:
-    """Charge the files whose study could not be read to the exams that lie nearest to them.
+    """Charge the files whose study is unknown to the exams that they may belong to.
 
-    A damaged file belongs to an exam that has the folder to itself. A file that a stopped run has
-    not reached may belong to any exam there.
+    A file that a stopped run has not reached may belong to any exam, wherever it lies. A damaged
+    one belongs to an exam that has the nearest folder to itself. If its patient is known, either
+    is charged to that patient's exams only, however many they are.
     """
     below = defaultdict(set)
     for exam, images in exams.items():
-        for folder in {folder for entry in images for folder in PurePath(entry.image).parents}:
-            below[folder].add(exam)
-    places = Counter(
-        (next(f for f in PurePath(entry.image).parents if f in below), entry.status == "pending")
-        for entry in nameless
-    )
+        for entry in images:
+            for place in _places(entry.patient, entry.image):
+                below[place].add(exam)
+    nearest = Counter[tuple[str, PurePath, bool]]()
+    for entry in nameless:
+        pending = entry.status == "pending"
+        places = _places(entry.patient, PurePath(entry.image).name if pending else entry.image)
+        nearest[*next(place for place in places if place in below), pending] += 1
     missing = Counter[str]()
-    for (folder, pending), count in places.items():
-        if len(below[folder]) == 1:
-            missing.update(dict.fromkeys(below[folder], count))
-        elif pending:
-            missing.update(below[folder])
+    for (patient, folder, pending), count in nearest.items():
+        near = below[patient, folder]
+        if len(near) == 1:
+            missing.update(dict.fromkeys(near, count))
+        elif patient or pending:
+            missing.update(near)
     return missing
+
+
+def _places(patient: str, image: str) -> Iterator[tuple[str, PurePath]]:
+    """An image's folders from the nearest up: first as its patient's, and then as anyone's."""
+    return product(dict.fromkeys([patient, ""]), PurePath(image).parents)
 
 
 def _assess(images: Sequence[Entry], missing: int) -> Exam:
