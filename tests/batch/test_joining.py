@@ -11,7 +11,7 @@ import pytest
 from microcalc import MicrocalcError, detect_all, load_results
 from microcalc.results import Record
 
-TEXTS = ["007", "=1+1", "NA", "1.50", "Zoë; 3-4"]
+TEXTS = ["007", "=1+1", "NA", "./1.50", "Zoë; 3-4"]
 
 
 @pytest.fixture
@@ -86,7 +86,12 @@ def test_kept_values_come_without_analysis_and_go_without_a_trace(tmp_path, dico
     assert [rows(out / "images.csv")[0][name] for name in keep] == first
     exams = [[row[name] for name in keep[:3]] for row in rows(out / "exams.csv")]
     assert exams == [["Northgate", "20230102", ""], ["", "20240102", "CC"]]
-    detect_all(table, out)
+    before = load_results(out).images
+    detect_all(dicom(tmp_path / "d.dcm", StudyDate="20250102"), out)
+    after = load_results(out).images
+    assert after[:3].equals(before)
+    assert after.loc[3, keep].isna().all()
+    detect_all([table, tmp_path], out)
     for text in b"Northgate", b"20230102", b"MRN4711", b"Secret":
         assert text not in everything_in(out)
 
@@ -94,8 +99,8 @@ def test_kept_values_come_without_analysis_and_go_without_a_trace(tmp_path, dico
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("Patient", "already have a column"),
-        ("views", "already have a column"),
+        (["Views", "views"], "would be one column"),
+        ("score", "neither a column"),
         ("studydate", "did you mean StudyDate"),
         ("PixelData", "neither a column"),
     ],
@@ -106,6 +111,30 @@ def test_a_name_that_cannot_be_kept_is_a_wrong_call(archive, out, name, cause):
     with pytest.raises(MicrocalcError, match=cause):
         detect_all(table, out, keep=name)
     assert not out.exists()
+
+
+def test_a_kept_column_never_takes_the_place_of_a_result(tmp_path, dicom, out):
+    frame = pd.DataFrame({"image": [dicom(tmp_path / "a.dcm")], "patient": "007", "status": "dead"})
+    detect_all(frame, out, keep=["patient", "status"])
+    results, names = load_results(out), ["patient", "input_patient", "input_status"]
+    for table in results.images, results.exams:
+        assert table.loc[0, names].tolist() == ["P00001", "007", "dead"]
+    assert results.images.status[0] == "analysed"
+
+
+def test_what_a_table_said_holds_when_its_image_is_named_without_it(tmp_path, dicom, out):
+    def stop(done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    files = [dicom(tmp_path / f"{name}.dcm") for name in "ab"]
+    frame = pd.DataFrame({"image": files, "patient": "ann", "spacing_mm": [None, 0.19]})
+    with pytest.raises(KeyboardInterrupt):
+        detect_all(frame, out, workers=1, progress=stop)
+    detect_all(tmp_path, out, workers=1)
+    images = load_results(out).images
+    assert images.patient.tolist() == ["P00001"] * 2
+    assert images.spacing_mm.tolist() == [0.2, 0.19]
 
 
 def keys(folder):

@@ -49,7 +49,7 @@ def enrol(
         if item := unrecorded.pop(str(entry.input.path), None):
             _check_spacing(record, entry, item)
             if _has_changed(entry, item) or (_may_succeed(entry, untried) and not exports_only):
-                due.append(_still_listed(entry, item))
+                due.append(_still_listed(entry, item if untried else _still_read(entry, item)))
                 continue
             if item.listed_as:
                 relisted.append(_still_listed(entry, item))
@@ -97,6 +97,14 @@ def _has_changed(entry: Entry, item: Input) -> bool:
 def _may_succeed(entry: Entry, untried: bool) -> bool:
     """While a record is `untried`, it also takes another model or version, which may not refuse."""
     return entry.status == "failed" or (entry.status == "refused" and (untried or not entry.stamp))
+
+
+def _still_read(entry: Entry, item: Input) -> Input:
+    """As an earlier table said to read it, where no table now does and that was not refused."""
+    before = entry.input
+    if item.listed_as or not before.listed_as or entry.status == "refused":
+        return item
+    return replace(item, override_spacing_mm=before.override_spacing_mm, invert=before.invert)
 
 
 def _still_listed(entry: Entry, item: Input) -> Input:

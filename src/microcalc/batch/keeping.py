@@ -1,5 +1,6 @@
 """`--keep`: which names may be kept, and the DICOM attributes among them."""
 
+import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -10,7 +11,7 @@ from microcalc.datasets.tables import column_name
 from microcalc.errors import MicrocalcError
 from microcalc.readers import is_dicom, quietly
 from microcalc.results import Input, Record
-from microcalc.results.tables import EXAM, IMAGE
+from microcalc.results.tables import kept_heading
 
 _FIRST_TAG = 0x00080000  # Those before it describe a message or a file, and not the image.
 _NOT_TEXT = ("SQ", "OB", "OD", "OF", "OL", "OV", "OW", "UN")
@@ -20,16 +21,13 @@ def keywords_among(keep: Sequence[str], inputs: Collection[Input], out: Path) ->
     """Those of the names that are DICOM keywords. Each other one must be a column of a table."""
     if not keep:
         return ()
-    taken = {*IMAGE, *EXAM}
+    taken: dict[str, str] = {}
     for name in keep:
-        if column_name(name) in taken:
-            raise MicrocalcError(
-                f"--keep {name}: the results already have a column of that name; "
-                "rename it in your table, or merge the table with the results on `input`"
-            )
-        taken.add(column_name(name))
+        if (first := taken.setdefault(column_name(kept_heading(name)), name)) != name:
+            raise MicrocalcError(f"--keep {first} and {name} would be one column; leave one out")
     keywords, columns = _keywords(), {name for item in inputs for name in item.cells}
     for name in keep:
+        # A column stays on offer when later images come without its table.
         if name not in keywords and name not in columns and name not in _kept_before(out):
             close = get_close_matches(name, keywords, n=1, cutoff=0.75)
             guess = f"; did you mean {close[0]}?" if close else ""
@@ -38,6 +36,26 @@ def keywords_among(keep: Sequence[str], inputs: Collection[Input], out: Path) ->
                 f"DICOM attribute that holds text or numbers{guess}"
             )
     return tuple(name for name in keep if name in keywords)
+
+
+def still_kept(keep: Sequence[str], inputs: Collection[Input], out: Path) -> tuple[str, ...]:
+    """The names that a call leaves out, but that have values for images other than its own.
+
+    Leaving a name out erases it only if the same call, with the name, could bring it all back.
+    """
+    if not (left_out := [name for name in _kept_before(out) if name not in keep]):
+        return ()
+    paths = {item.path for item in inputs}
+    with Record.open(out) as record:
+        earlier = [entry for entry in record.entries() if entry.input.path not in paths]
+    names = tuple(name for name in left_out if any(entry.kept(name) for entry in earlier))
+    if names:
+        logging.getLogger("microcalc").warning(
+            "%s stays in the results, but is not filled for new images. To erase it, give all of "
+            "the folder's inputs in one call.",
+            ", ".join(names),
+        )
+    return names
 
 
 def read_attributes(path: Path, keywords: Sequence[str]) -> dict[str, str]:
@@ -67,7 +85,6 @@ def _keywords() -> set[str]:
 
 
 def _kept_before(out: Path) -> tuple[str, ...]:
-    """A column stays on offer when later images come without its table."""
     if not (out / layout.RECORD).exists():
         return ()
     with Record.open(out) as record:

@@ -11,7 +11,7 @@ from typing import Any
 from microcalc.batch.backlog import Backlog, enrol
 from microcalc.batch.dispatch import check_scheduler, on_a_cluster, on_this_machine
 from microcalc.batch.jobs import Plan
-from microcalc.batch.keeping import keywords_among
+from microcalc.batch.keeping import keywords_among, still_kept
 from microcalc.batch.summary import Summary, summarise
 from microcalc.datasets.gathering import Source, gather
 from microcalc.errors import MicrocalcError
@@ -78,7 +78,7 @@ def detect_all(
         spacing_mm=spacing_mm,
         invert=invert,
         min_score=min_score,
-        keep=keep,
+        keep=keep + still_kept(keep, found.values(), Path(out)),
     )
     with Record.create(Path(out), run) as record:
         backlog = enrol(record, found.values(), kinds, keywords)

@@ -37,7 +37,7 @@ class Input:
         override_spacing_mm: A table's pixel size, which replaces the file's. It is a pair, between
             rows and between columns, only if the two differ.
         invert: The file is a negative, with nothing in it to say so.
-        patient: A table's name for the person. It groups images, and is never stored.
+        patient: A table's name for the person. It groups images, and is not stored as text.
         listed_as: The table's `image` cell, just as it is written there.
         cells: Those of the table's cells that are to be kept with the results.
 

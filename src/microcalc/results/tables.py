@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from microcalc import columns, layout
 from microcalc.columns import INTEGER, INTEGER_OR_EMPTY, NUMBER, TEXT, Column, Columns, Row
-from microcalc.datasets.tables import write_table
+from microcalc.datasets.tables import column_name, write_table
 from microcalc.results.exams import assess_exams
 from microcalc.results.store import Entry, Record
 
@@ -42,6 +42,11 @@ EXAM: Columns = {
 }
 
 
+def kept_heading(name: str) -> str:
+    """A kept column's heading: its name, or `input_patient` for one that the results use too."""
+    return f"input_{name}" if column_name(name) in {*IMAGE, *EXAM} else name
+
+
 class Table(NamedTuple):
     columns: Columns
     rows: Iterator[Row]
@@ -57,7 +62,7 @@ class Tables:
 
     def __getitem__(self, name: str) -> Table:
         """A table by the name of its file, without `.csv`."""
-        kept = dict.fromkeys(self._record.run.keep, TEXT)
+        kept = dict.fromkeys(map(kept_heading, self._record.run.keep), TEXT)
         in_cluster = {"image": TEXT, "cluster": INTEGER}
         heads, rows = {
             "images": ({**IMAGE, **kept}, self._images),

@@ -51,7 +51,9 @@ def adopt(db: sqlite3.Connection, run: Run) -> None:
     if run.root != old.root:
         run = replace(run, root=_share_root(db, old.root, run.root))
     if dropped := [name for name in old.keep if name not in run.keep]:
-        logging.getLogger("microcalc").info("No longer keeping %s.", ", ".join(dropped))
+        logging.getLogger("microcalc").warning(
+            "Erasing %s from the results, as --keep does not name it.", ", ".join(dropped)
+        )
         _keep_only(db, run.keep)
     db.execute("UPDATE run SET settings = ?", [schema.run_text(run)])
 

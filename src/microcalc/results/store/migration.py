@@ -23,7 +23,8 @@ _TABLES = {
         x'' AS listed_as, NULL AS cells, NULL AS attributes, stamp,
         CASE WHEN reason LIKE 'not done yet;%' THEN 'pending' ELSE status END AS status, reason,
         kind, raw, side, view, '' AS view_modifier, vendor, spacing_source,
-        height_px, width_px, spacing_y_mm, spacing_x_mm, pixel_hash, patient, exam, score
+        height_px, width_px, spacing_y_mm, spacing_x_mm, pixel_hash, patient, exam,
+        NULL AS listed_patient, score
         FROM {old}images""",
     "findings": """SELECT id, marks_of(scores, proposals) AS marks, '{{"proposals": []}}' AS rest,
         proposals_of(scores, proposals, outlines, calcifications) AS proposals

@@ -158,7 +158,8 @@ class Record:
 
     def enrol(self, pending: Collection[Input], relisted: Iterable[Input]) -> None:
         """List the inputs that await analysis, and save what tables now say about the others."""
-        old, new = "(listed_as, cells, patient)", "(:listed_as, :cells, ifnull(:patient, patient))"
+        old = "(listed_as, cells, patient, listed_patient)"
+        new = "(:listed_as, :cells, ifnull(:patient, patient), ifnull(:patient, listed_patient))"
         update = f"UPDATE images SET {old} = {new} WHERE path = :path AND {old} IS NOT {new}"
         with self._db as db:
             if pending:
@@ -166,7 +167,7 @@ class Record:
             for item in pending:
                 self._put(schema.values_of(Outcome(item, "pending", _NOT_DONE)))
             for listing in map(schema.listing_of, relisted):
-                patient = self.keys.digest("patient", listing["patient"])
+                patient = self.keys.digest("patient", listing["listed_patient"])
                 db.execute(update, listing | {"patient": patient})
 
     def _threshold(self, min_score: float | None) -> float:
@@ -184,11 +185,15 @@ class Record:
 
     def _put(self, values: schema.Values) -> int:
         db, path = self._db, values["path"]
-        old = db.execute("SELECT id FROM images WHERE path = ?", [path]).fetchone()
+        old = db.execute("SELECT id, listed_patient FROM images WHERE path = ?", [path]).fetchone()
+        # A table's patient holds even when the image is analysed again without that table.
+        listed = self.keys.digest("patient", values["listed_patient"])
+        listed = listed or (old and old["listed_patient"])
         values = values | {
             "id": old and old["id"],
             "image": name_of(os.fsdecode(path), self.run.root),
-            "patient": self.keys.digest("patient", values["patient"]),
+            "listed_patient": listed,
+            "patient": listed or self.keys.digest("patient", values["patient"]),
             "exam": self.keys.digest("exam", values["exam"]),
         }
         findings = values.pop("findings")

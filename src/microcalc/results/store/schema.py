@@ -35,6 +35,7 @@ STATEMENTS = (
         height_px INTEGER, width_px INTEGER, spacing_y_mm REAL, spacing_x_mm REAL,
         pixel_hash TEXT,
         patient BLOB, exam BLOB,    -- digests under the folder's secret
+        listed_patient BLOB,        -- the patient's, if a table gave it
         score REAL
     )""",
     "CREATE INDEX images_by_name ON images (image)",
@@ -75,7 +76,7 @@ def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
     """An outcome as it is saved, which is also cheap to send from a worker.
 
     `findings` holds the values for that table, if any. The record itself names the image, and
-    turns `patient` and `exam` into digests. Findings that hold a NaN make the image `failed`.
+    turns the identifiers into digests. Findings that hold a NaN make the image `failed`.
     """
     source, facts, findings = outcome.input, outcome.facts, outcome.findings
     try:
@@ -98,7 +99,7 @@ def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
         "spacing_y_mm": spacing_y_mm,
         "spacing_x_mm": spacing_x_mm,
         "pixel_hash": facts.pixel_hash,
-        "patient": source.patient or facts.acquisition.patient_id,
+        "patient": facts.acquisition.patient_id,
         "exam": facts.acquisition.study_uid,
         "score": findings and float(findings.score),
         "findings": packed,
@@ -111,7 +112,7 @@ def listing_of(source: Input) -> Values:
         "path": os.fsencode(source.path.absolute()),
         "listed_as": os.fsencode(source.listed_as),
         "cells": to_json(source.cells),
-        "patient": source.patient,
+        "listed_patient": source.patient,
     }
 
 
