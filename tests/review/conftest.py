@@ -1,6 +1,7 @@
 """Results folders with known marks, the real server, and a real browser."""
 
 import math
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -74,10 +75,9 @@ def browser(program):
         yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
 
 
-@pytest.fixture
-def page(browser, request):
+@contextmanager
+def _watched_page(browser, scale=1):
     """Fails the test if a script crashes, or if anything is asked of another host."""
-    scale = getattr(request, "param", 1)
     page = browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=scale)
     faults, asked = [], []
     page.on("pageerror", lambda error: faults.append(error))
@@ -86,3 +86,15 @@ def page(browser, request):
     page.close()
     assert not faults
     assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in asked)
+
+
+@pytest.fixture
+def page(browser, request):
+    with _watched_page(browser, getattr(request, "param", 1)) as page:
+        yield page
+
+
+@pytest.fixture
+def other_page(browser):
+    with _watched_page(browser) as page:
+        yield page

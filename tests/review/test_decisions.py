@@ -10,7 +10,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
 from microcalc.records import Circle
 from microcalc.review import Store
-from microcalc.review.decisions import Decision, Review, marks
+from microcalc.review.decisions import Decision, Review, Stale, marks
 
 TENTH = Spacing(0.1, 0.1)
 places = st.lists(st.tuples(st.integers(0, 150), st.integers(0, 150)), unique=True, max_size=8)
@@ -45,13 +45,32 @@ def test_withdrawing_the_last_cluster_does_not_make_an_image_normal():
     assert Review().deciding(at(1, 1)).completing().withdrawing(at(1, 1)) == Review()
 
 
-def test_undo_goes_back_through_one_images_steps_after_reopening():
-    first = Store().change("a", Review.deciding, at(1, 1))
-    Store().change("a", Review.completing)
-    other = Store().change("b", Review.completing)
-    assert Store().reviews() == {"a": first.completing(), "b": other}
-    assert [Store().undo("a") for _ in range(3)] == [first, Review(), Review()]
-    assert Store().reviews() == {"b": other}
+def test_an_added_cluster_neither_takes_a_proposal_nor_goes_with_its_rejection(proposal):
+    review = Review().deciding(at(9, 9, "added")).deciding(at(9, 9, "rejected"))
+    found = marks([proposal(9, 9, 0.1), proposal(20, 20, 0.1)], review, TENTH)
+    assert [mark.decision for mark in found] == [at(9, 9, "rejected"), None, at(9, 9, "added")]
+
+
+def test_changes_at_different_places_merge_and_each_can_be_undone_alone():
+    mine, theirs = Review((at(1, 1),)), Review((at(200, 1, "rejected"),))
+    both = theirs.merging(Review(), mine)
+    assert {*both.decisions} == {*mine.decisions, *theirs.decisions}
+    assert both.merging(mine, Review()) == theirs
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine"),
+    [
+        (Review((at(1, 1),)), Review((at(20, 1, "rejected"),))),
+        (Review((at(1, 1),)), Review(complete=True)),
+        (Review(complete=True), Review((at(1, 1),))),
+    ],
+)
+def test_a_change_that_another_bears_on_is_refused(theirs, mine):
+    Store().change("a", Review.merging, Review(), theirs)
+    with pytest.raises(Stale):
+        Store().change("a", Review.merging, Review(), mine)
+    assert Store().reviews() == {"a": theirs}
 
 
 def test_writers_at_once_lose_nothing():

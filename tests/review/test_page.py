@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 from pydicom import Dataset, uid
+from review.reader import look, names, press, settle, verdicts, visit
 
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table
@@ -16,34 +17,6 @@ from microcalc.records import Facts, Findings
 from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store
 from microcalc.simulation import phantom
-
-expect.set_options(timeout=30_000)
-
-
-def settle(page):
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def visit(page, link):
-    page.goto(link)
-    settle(page)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    settle(page)
-
-
-def look(page):
-    """The stage once it has come to rest, as colour pixels, and its place on the page."""
-    box, last = page.locator("#stage").bounding_box(), None
-    box = {name: math.ceil(value) for name, value in box.items()}
-    box |= {"width": box["width"] - 2, "height": box["height"] - 50}  # Less the scale.
-    while (shot := page.screenshot(clip=box)) != last:
-        last = shot
-        page.wait_for_timeout(200)
-    return cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR).astype(int), box
 
 
 def bright_spot(page):
@@ -53,14 +26,6 @@ def bright_spot(page):
     moments, scale = cv2.moments(weights.astype(np.float32)), shot.shape[1] / box["width"]
     x, y = ((moments[m] / moments["m00"] + 0.5) / scale for m in ("m10", "m01"))
     return box["x"] + x, box["y"] + y
-
-
-def verdicts(page):
-    return page.locator("#marks [role=option] > :last-child")
-
-
-def names(page):
-    return page.locator("#rows [role=option] > :first-child")
 
 
 def test_from_opening_to_evaluating(page, serve, scan, results, proposal, command, tmp_path):
@@ -86,7 +51,7 @@ def test_from_opening_to_evaluating(page, serve, scan, results, proposal, comman
     expect(page.locator("#status")).to_have_text("First decide 1 open mark")
     press(page, "r", "m", "Enter", "]")
     expect(verdicts(page)).to_have_text(["accepted", "rejected", "added"])
-    press(page, "f", "r", "f", "r", "n")  # Typed ahead. The third image is left unfinished.
+    press(page, "f", "r", "f", "r", "n")  # The third image is left unfinished.
     expect(page.locator("#name")).to_have_text("d.png")
     server.kill()
 

@@ -13,6 +13,8 @@ import pytest
 
 from microcalc.review import Store
 
+FINISH = {"seen": {}, "complete": True}
+
 
 @pytest.fixture
 def folder(scan, results):
@@ -46,7 +48,7 @@ def test_it_answers_only_its_own_link_and_page(serve, folder, client):
 
     def complete(origin):
         options = {"params": key_of(client, link), "headers": {"Origin": origin}}
-        return client.post(f"{link}api/complete", json={"complete": True}, **options).status_code
+        return client.post(f"{link}api/complete", json=FINISH, **options).status_code
 
     assert {complete(each) for each in ("http://other.invalid", "null", "http://127.0.0.1")} == {
         403
@@ -67,11 +69,18 @@ def test_it_serves_only_the_runs_images_and_places_in_them(serve, folder, scan, 
 
     def add(x_px):
         decision = {"verdict": "added", "circle": {"x_px": x_px, "y_px": 5, "radius_px": 9}}
-        return client.post(f"{link}api/decide", params=key, json={"decision": decision})
+        return client.post(f"{link}api/decide", params=key, json={"seen": {}, "decision": decision})
 
     assert {add(x_px).status_code for x_px in (-1, 603, "NaN")} == {409}
     results({scan("a.png", 2): []})  # A rerun on new pixels, while the page shows the old.
     assert "reload the page" in add(5).json()["detail"]
+    assert Store().reviews() == {}
+
+
+def test_no_image_is_finished_with_a_mark_undecided(serve, scan, results, proposal, client):
+    link = serve(results({scan("a.png", 1): [proposal(99, 99, 0.9)]})).link
+    refused = client.post(f"{link}api/complete", params=key_of(client, link), json=FINISH)
+    assert "still undecided" in refused.json()["detail"]
     assert Store().reviews() == {}
 
 

@@ -1,5 +1,6 @@
 """What the page can ask for, and what it can change."""
 
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +12,13 @@ from microcalc.errors import MicrocalcError
 from microcalc.records import DEFAULT_MIN_SCORE, Circle
 from microcalc.results import Entry, Record
 from microcalc.review import display
-from microcalc.review.decisions import Decision, Review, marks
+from microcalc.review.decisions import Decision, Mark, Review, Stale, marks
 from microcalc.review.images import Images
 from microcalc.review.store import Store
 
 Json = dict[str, Any]
+Seen = Annotated[Review, Body()]
+"""The review that the page showed when a change was asked for."""
 Index = Annotated[int, Query(ge=0)]
 
 
@@ -25,18 +28,27 @@ def create_app(record: Record, store: Store) -> FastAPI:
     images = Images(record)
     images.warm_up()
     named = Depends(images.entry)
+    # 0 is for scoring curves; nobody wants to start by judging every proposal.
+    min_score = record.run.min_score or DEFAULT_MIN_SCORE
+
+    def marks_of(entry: Entry, review: Review) -> list[Mark]:
+        assert entry.facts.spacing
+        return marks(images.findings(entry).proposals, review, entry.facts.spacing)
 
     def judged(entry: Entry, review: Review) -> Json:
-        assert entry.facts.spacing
-        proposals = images.findings(entry).proposals
-        return {
-            "marks": marks(proposals, review, entry.facts.spacing),
-            "progress": _progress(review),
-        }
+        return {"review": review, "marks": marks_of(entry, review), "progress": _progress(review)}
+
+    def save(entry: Entry, seen: Review, wanted: Review) -> Json:
+        """The answer's `wanted` is the page's own change alone, which is what an undo reverses."""
+        for decision in {*wanted.decisions} - {*seen.decisions}:
+            _check_inside(decision.circle, entry)
+        review = store.change(entry.facts.pixel_hash, Review.merging, seen, wanted)
+        return judged(entry, review) | {"wanted": wanted}
 
     @app.exception_handler(MicrocalcError)
     def explain(_: Request, error: MicrocalcError) -> Response:
-        return JSONResponse({"detail": _text(error)}, 409)
+        status = HTTPStatus.PRECONDITION_FAILED if isinstance(error, Stale) else HTTPStatus.CONFLICT
+        return JSONResponse({"detail": _text(error)}, status)
 
     @app.get("/api/run")
     def run() -> Json:
@@ -45,8 +57,7 @@ def create_app(record: Record, store: Store) -> FastAPI:
             "folder": _text(record.folder.name),
             "model": record.run.model_name,
             "calibrated_on": record.run.calibrated_on,
-            # 0 is for scoring curves; nobody wants to start by judging every proposal.
-            "min_score": record.run.min_score or DEFAULT_MIN_SCORE,
+            "min_score": min_score,
             "store": _text(store.path),
             "images": [
                 _row(entry, reviews.get(entry.facts.pixel_hash)) for entry in images.entries()
@@ -83,26 +94,29 @@ def create_app(record: Record, store: Store) -> FastAPI:
 
     @app.post("/api/decide")
     def decide(
-        entry: Annotated[Entry, named], decision: Decision, instead_of: Decision | None = None
+        entry: Annotated[Entry, named],
+        seen: Seen,
+        decision: Decision,
+        instead_of: Decision | None = None,
     ) -> Json:
-        _check_inside(decision.circle, entry)
-        return judged(
-            entry, store.change(entry.facts.pixel_hash, Review.deciding, decision, instead_of)
-        )
+        return save(entry, seen, seen.deciding(decision, instead_of))
 
     @app.post("/api/withdraw")
-    def withdraw(entry: Annotated[Entry, named], decision: Decision) -> Json:
-        return judged(entry, store.change(entry.facts.pixel_hash, Review.withdrawing, decision))
+    def withdraw(entry: Annotated[Entry, named], seen: Seen, decision: Decision) -> Json:
+        return save(entry, seen, seen.withdrawing(decision))
 
     @app.post("/api/complete")
     def complete(
-        entry: Annotated[Entry, named], complete: Annotated[bool, Body(embed=True)]
+        entry: Annotated[Entry, named], seen: Seen, complete: Annotated[bool, Body()]
     ) -> Json:
-        return judged(entry, store.change(entry.facts.pixel_hash, Review.completing, complete))
+        undecided = (m.proposal for m in marks_of(entry, seen) if m.proposal and not m.decision)
+        if complete and any(proposal.score >= min_score for proposal in undecided):
+            raise MicrocalcError("a mark is still undecided; reload the page to see it")
+        return save(entry, seen, seen.completing(complete))
 
-    @app.post("/api/undo")
-    def undo(entry: Annotated[Entry, named]) -> Json:
-        return judged(entry, store.undo(entry.facts.pixel_hash))
+    @app.post("/api/restore")
+    def restore(entry: Annotated[Entry, named], seen: Seen, wanted: Review) -> Json:
+        return save(entry, seen, wanted)
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app

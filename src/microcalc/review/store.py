@@ -1,6 +1,7 @@
 """The file of decisions: one for all of a user's results folders, so that none of them owns it.
 
-Each step saves the image's whole review. The last step is the present, and undo drops it.
+Each step saves the image's whole review. The last step is the present. Steps are only ever added,
+so even an undo loses nothing.
 """
 
 import os
@@ -68,14 +69,6 @@ class Store:
                 (pixel_hash, _JSON.dump_json(review).decode()),
             )
             return review
-
-    def undo(self, pixel_hash: str) -> Review:
-        with self._transaction() as db:
-            db.execute(
-                "DELETE FROM steps WHERE step = (SELECT max(step) FROM steps WHERE pixel_hash = ?)",
-                (pixel_hash,),
-            )
-            return _latest(db, pixel_hash)
 
     @contextmanager
     def _transaction(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:

@@ -11,7 +11,7 @@ const GROUPS = {
     ["… smaller, larger", { shrink: "[", grow: "]" }],
     ["Fully reviewed, and go on", { complete: "F" }],
     ["Not fully reviewed after all", { reopen: "X" }],
-    ["Undo", { undo: "U" }],
+    ["Undo, redo", { undo: "U", redo: "⇧U" }],
   ],
   Move: [
     ["Next, previous image", { nextImage: "N", previousImage: "P" }],
@@ -35,9 +35,10 @@ const GROUPS = {
 };
 const ALIASES = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", Escape: "Esc", Backspace: "Delete", "=": "+" };
 const keyOf = Object.assign({}, ...Object.values(GROUPS).flat().map(([, keys]) => keys));
+const actionFor = (key) => Object.keys(keyOf).find((action) => keyOf[action] === key);
 const kbd = (key) => make("kbd", {}, key);
 
-/** Calls `run(action, repeated)` for each key and button. */
+/** Calls `run(action, repeated)` for each key and button. A held key and a double click repeat. */
 export function bind(run) {
   for (const [title, lines] of Object.entries(GROUPS)) {
     const line = ([text, keys]) => make("p", {}, make("span", {}, text), ...Object.values(keys).map(kbd));
@@ -45,12 +46,17 @@ export function bind(run) {
   }
   for (const button of document.querySelectorAll("[data-action]")) {
     button.append(kbd(keyOf[button.dataset.action]));
-    button.onclick = () => run(button.dataset.action, false);
+    button.onclick = ({ detail }) => run(button.dataset.action, detail > 1);
   }
   // A control that kept the focus after a click would swallow the keys, or be pressed by Enter.
+  // One that is worked by keys keeps it: a list changes at the first letter of the word being typed.
+  let typing = false;
+  addEventListener("pointerdown", () => { typing = false; }, { capture: true });
   addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
-  addEventListener("change", ({ target }) => target.matches("select") && target.blur());
+  addEventListener("change", ({ target }) => typing || (target.matches("select") && target.blur()));
   addEventListener("keydown", (event) => {
+    typing = true;
+    if (event.repeat && event.key === "Enter") event.preventDefault(); // It would press a button again.
     const action = actionOf(event);
     if (!action) return;
     event.preventDefault();
@@ -64,8 +70,8 @@ function actionOf(event) {
   if (target.matches("select, input:not([type=range])")) return void (["Enter", "Escape"].includes(key) && target.blur());
   if (target.matches("button, input") && /^(Enter|Arrow)/.test(key)) return;
   // Many layouts type brackets with AltGr or Option, so Alt does not rule a key out.
-  if ((event.ctrlKey && !event.altKey) || event.metaKey) return key === "z" ? "undo" : undefined;
+  if ((event.ctrlKey && !event.altKey) || event.metaKey) return { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
   if (event.altKey && !"[]".includes(key)) return;
   const name = ALIASES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
-  return Object.keys(keyOf).find((action) => keyOf[action] === name);
+  return (event.shiftKey && actionFor(`⇧${name}`)) || actionFor(name);
 }

@@ -1,23 +1,16 @@
 // Joins the keys and controls to the session.
 import { get } from "./api.js";
+import * as deciding from "./deciding.js";
 import { $ } from "./dom.js";
+import * as gate from "./gate.js";
 import { bind } from "./keys.js";
 import { layers } from "./overlay.js";
 import * as panel from "./panel.js";
+import * as saving from "./saving.js";
 import * as session from "./session.js";
 import * as viewer from "./viewer.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
-
-// Steps run in turn, so that a key typed ahead meets the image and the mark that it was meant for.
-let queue = Promise.resolve();
-let waiting = 0;
-
-function enqueue(step) {
-  document.body.ariaBusy = ++waiting > 0;
-  queue = queue.then(step).catch((error) => panel.alarm(error.message));
-  queue = queue.then(() => { document.body.ariaBusy = --waiting > 0; });
-}
 
 function setAdding(adding) {
   $("#adding").hidden = !adding;
@@ -26,7 +19,7 @@ function setAdding(adding) {
 
 function place(point) {
   setAdding(false);
-  return session.add(point);
+  return deciding.add(point);
 }
 
 function open(row) {
@@ -42,7 +35,6 @@ function toggle(layer) {
 const ANY_TIME = {
   nextImage: () => open(worklist.neighbour(1)),
   previousImage: () => open(worklist.neighbour(-1)),
-  undo: session.undo,
   outlines: () => toggle("outlines"),
   calcifications: () => toggle("calcifications"),
   search: () => $("#search").focus(),
@@ -50,15 +42,8 @@ const ANY_TIME = {
   cancel: () => ($("#adding").hidden ? ($("#error").hidden = true) : setAdding(false)),
 };
 const ON_AN_IMAGE = {
-  accept: () => session.judge("accepted"),
-  reject: () => session.judge("rejected"),
-  withdraw: session.withdraw,
   add: () => setAdding($("#adding").hidden),
-  addAtCentre: () => $("#adding").hidden || place(viewer.centre()),
-  shrink: () => session.resize(1 / 1.25),
-  grow: () => session.resize(1.25),
-  complete: () => (setAdding(false), session.complete()),
-  reopen: session.reopen,
+  addAtCentre: () => $("#adding").hidden || gate.pass(() => place(viewer.centre())),
   nextMark: () => session.stepMark(1),
   previousMark: () => session.stepMark(-1),
   zoomToMark: () => session.selected && viewer.zoomTo(session.selected.circle),
@@ -77,26 +62,36 @@ const ON_AN_IMAGE = {
   brighten: () => grey.raise(-0.05),
   resetWindow: grey.reset,
 };
-const ONCE_A_PRESS = ["accept", "reject", "withdraw", "add", "complete", "reopen", "undo"];
+const DECISIONS = {
+  accept: () => deciding.judge("accepted"),
+  reject: () => deciding.judge("rejected"),
+  withdraw: deciding.withdraw,
+  shrink: () => deciding.resize(1 / 1.25),
+  grow: () => deciding.resize(1.25),
+  complete: () => (setAdding(false), deciding.complete()),
+  reopen: deciding.reopen,
+};
+const HISTORY = { undo: saving.undo, redo: saving.redo };
+const ONCE_A_PRESS = ["accept", "reject", "withdraw", "add", "complete", "reopen", "undo", "redo"];
 
 bind((action, repeated) => {
-  if (repeated && (waiting || ONCE_A_PRESS.includes(action))) return;
-  enqueue(() => (ANY_TIME[action] ?? (session.image && ON_AN_IMAGE[action]))?.());
+  if (repeated && ONCE_A_PRESS.includes(action)) return;
+  if (action in HISTORY) gate.pass(HISTORY[action]);
+  else if (action in DECISIONS) gate.pass(() => session.image && DECISIONS[action]());
+  else (ANY_TIME[action] ?? (session.image && ON_AN_IMAGE[action]))?.();
 });
 viewer.onDraw(session.draw);
 viewer.onFailure((cause) => panel.alarm(`Part of the image is not at full resolution: ${cause}`));
-viewer.onClick((point) => {
-  const clicked = session.image;
-  enqueue(() => clicked && clicked === session.image && ($("#adding").hidden ? session.selectAt(point) : place(point)));
-});
-addEventListener("beforeunload", (event) => $("#status").textContent === "Saving…" && event.preventDefault());
+viewer.onClick((point) => ($("#adding").hidden ? session.selectAt(point) : gate.pass(() => place(point))));
+addEventListener("beforeunload", (event) => gate.waitsFor("deciding") && event.preventDefault());
 
-enqueue(async () => {
+gate.pass(async () => {
   const run = await get("run");
   document.title = `${run.folder} · microcalc review`;
   $("#run").textContent = $("#run").title = `${run.folder} · model ${run.model}`;
   $("#store").textContent = run.store;
   $("#kept").textContent = $("#kept").title = `Saving to ${run.store}`;
+  session.start(run);
   $("#threshold").value = run.min_score;
   $("#threshold").oninput = () => {
     panel.threshold(run);
@@ -104,7 +99,7 @@ enqueue(async () => {
     session.select();
   };
   panel.threshold(run);
-  worklist.start(run.images, (row) => enqueue(() => open(row)));
-  const named = run.images.find((row) => row.name === sessionStorage.getItem("open"));
-  await (run.images.length ? open(named ?? worklist.neighbour(0)) : panel.notice("This run has no images"));
+  worklist.start(run.images, open);
+  const named = worklist.named(sessionStorage.getItem("open"));
+  run.images.length ? open(named ?? worklist.neighbour(0)) : panel.notice("This run has no images");
 });

@@ -8,7 +8,7 @@ export function say(text, tone = "") {
   Object.assign($("#status"), { textContent: text, className: `quiet ${tone}` });
 }
 
-/** Stays until it is dismissed, so that a quick reader cannot miss it. */
+/** Stays until it is dismissed, and no decision is taken till then: a quick reader cannot miss it. */
 export function alarm(text) {
   $("#error p").textContent = text;
   $("#error").hidden = false;

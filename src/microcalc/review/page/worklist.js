@@ -60,6 +60,8 @@ export function neighbour(step) {
   return listed[index < 0 ? 0 : index + step];
 }
 
+export const named = (name) => orders.name.find((row) => row.name === name);
+
 export function select(row) {
   current = row;
   const [view, top] = [$("#worklist"), listed.indexOf(row) * ROW_HEIGHT];

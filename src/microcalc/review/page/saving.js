@@ -1,0 +1,59 @@
+// Saves a step, and undoes and redoes this page's own. Marks change only by the server's answer,
+// which comes once the step is on disk. Each write says what the page showed, so that the server
+// can refuse one that another page has overtaken.
+import { get, post } from "./api.js";
+import * as panel from "./panel.js";
+import * as session from "./session.js";
+import * as worklist from "./worklist.js";
+
+const STEPS_KEPT = 200;
+const { done, undone } = JSON.parse(sessionStorage.getItem("steps")) ?? { done: [], undone: [] };
+
+addEventListener("pagehide", () => {
+  sessionStorage.setItem("steps", JSON.stringify({ done: done.slice(-STEPS_KEPT), undone: undone.slice(-STEPS_KEPT) }));
+});
+
+async function write(key, route, body) {
+  panel.say("Saving…");
+  try {
+    const { wanted, ...judged } = await post(route, key, body);
+    session.update(key, judged);
+    return wanted;
+  } catch (error) {
+    if (error.stale) session.update(key, await get("image", key));
+    panel.say("Not saved", "failed");
+    throw Object.assign(error, { message: `Not saved, on ${key.name}: ${error.message}` });
+  }
+}
+
+/** `what` names the step for the reader, and `mark` is the one to show when it is undone. */
+export async function save({ key, review }, route, body, what, mark) {
+  const after = await write(key, route, { seen: review, ...body });
+  done.push({ key, before: review, after, what, place: mark && session.placeOf(mark) });
+  undone.length = 0;
+  panel.say("Saved", "saved");
+}
+
+async function replay(from, to, verb, reviews) {
+  const step = from.at(-1);
+  try {
+    await write(step.key, "restore", reviews(step));
+  } catch (error) {
+    if (error.stale) from.pop(); // It can never apply, and would bar the steps before it.
+    throw error;
+  }
+  to.push(from.pop());
+  if (session.image?.key.name !== step.key.name) await session.open(worklist.named(step.key.name));
+  if (step.place) session.goTo(session.markAt(step.place));
+  panel.say(`${verb} ${step.what} on ${step.key.name}`, "saved");
+}
+
+export function undo() {
+  if (!done.length) return panel.say("Nothing to undo");
+  return replay(done, undone, "Undid", ({ before, after }) => ({ seen: after, wanted: before }));
+}
+
+export function redo() {
+  if (!undone.length) return panel.say("Nothing to redo");
+  return replay(undone, done, "Redid", ({ before, after }) => ({ seen: before, wanted: after }));
+}
