@@ -1,7 +1,8 @@
-"""How long the review page keeps a reader waiting: python benchmarks/review.py
+"""How long the review page keeps a reader waiting: python benchmarks/review.py [IMAGES]
 
 Times are the page's own clock, in headless Chromium without a GPU, up to the frame after the last
 tile in view has been drawn. The images are 7-megapixel phantoms in JPEG-lossless DICOM.
+IMAGES is the length of the long worklist, by default 50,000.
 """
 
 import shutil
@@ -24,11 +25,14 @@ from microcalc.simulation import phantom
 
 COMMAND = Path(sys.executable).with_name("microcalc")
 SPACING_MM = 0.0575
+LONG = int(sys.argv[1]) if sys.argv[1:] else 50_000
 STARTS_MS = {}
 WHEN_SETTLED = """
 window.settled = () => new Promise((resolve) => {
   const painted = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
-  new MutationObserver(() => document.body.ariaBusy === "false" && painted())
+  const done = () => ["", "glance"].includes(document.body.dataset.waiting)
+    && !document.querySelector(".pane[aria-busy=true]");
+  new MutationObserver(() => done() && painted())
     .observe(document, { subtree: true, attributeFilter: ["aria-busy"] });
 });
 window.first = settled();
@@ -66,7 +70,7 @@ def write_runs(work):
     source = Input(work / "images" / "0.dcm")
     with Record.open(work / "short") as short, Record.create(work / "long", Run(work, "")) as long:
         long.add(Outcome.analysed(source, source.read(), short.findings("0.dcm")))
-        for n in range(49_999):
+        for n in range(LONG - 1):
             source = Input(work / f"patient-{n // 4:05}" / f"view-{n % 4}.dcm", patient=f"{n // 4}")
             long.add(Outcome(source, "analysed", "", Findings(()), Facts(pixel_hash=f"{n:032}")))
 
@@ -113,13 +117,13 @@ def main(work, browser):
         with fresh_page(browser, work / "long") as (page, first_ms):
             long.append((first_ms, page.evaluate(TIME_A_SEARCH)))
     report("From the command to the link", STARTS_MS["short"], 2000)
-    report("From the command to the link, 50,000 images", STARTS_MS["long"], 3000)
+    report(f"From the command to the link, {LONG:,} images", STARTS_MS["long"], 3000)
     report("From the link to the first image", first, 1000)
     report("The next image", following, 200)
     report("A decision, on disk and shown", saved, 100)
     report("A change of window", windowed, 100)
-    report("From the link to the first of 50,000 images", [ms for ms, _ in long], 2000)
-    report("A search of 50,000 images", [ms for _, ms in long], 100)
+    report(f"From the link to the first of {LONG:,} images", [ms for ms, _ in long], 2000)
+    report(f"A search of {LONG:,} images", [ms for _, ms in long], 100)
 
 
 if __name__ == "__main__":

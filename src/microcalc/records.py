@@ -28,6 +28,7 @@ Array = NDArray[Any]
 Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
 Extent = Literal["grouped", "linear", "regional", "diffuse"]
 OtherKind = Literal["artery", "coarse", "foreign"]
+Reason = Literal["", "artery", "coarse", "artefact", "nothing"]
 Status = Literal["analysed", "refused", "failed", "pending"]
 
 DEFAULT_MIN_SCORE = 0.8
@@ -323,6 +324,15 @@ class Circle:
     radius_px: float
 
 
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """What a reviewer said of a place: the `reason` for a rejection, or words on a cluster."""
+
+    reason: Reason = ""
+    label: str = ""
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Case:
     """What a truth table says about one image, gathered from its rows.
@@ -330,6 +340,7 @@ class Case:
     `kind` is `cluster` if it has a located cluster, `unlocated` if it has calcifications without a
     position, `other` for another abnormality, and `partial` if all that is known is `rejected`:
     the marks that a reviewer turned down. `invert` is for `read`: the file is a negative.
+    `remarks` has an entry for each of those circles about which more is said.
     """
 
     image: Path
@@ -340,3 +351,4 @@ class Case:
     rejected: tuple[Circle, ...] = ()
     extras: Mapping[str, str] = field(default_factory=dict)
     invert: bool = False
+    remarks: Mapping[Circle, Remark] = field(default_factory=dict)

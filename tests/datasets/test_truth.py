@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from microcalc.datasets import Input, read_inputs, read_truth, write_truth
 from microcalc.errors import MicrocalcError
-from microcalc.records import Case, Circle
+from microcalc.records import Case, Circle, Remark
 
 HEADER = "image,patient,spacing_mm,kind,x_px,y_px,radius_px,density\n"
 TABLE = f"""{HEADER}\
@@ -116,3 +117,30 @@ def test_unequal_pixel_sizes_are_never_made_square(tmp_path):
     table.write_text(header + "a,normal,,0.2\n")
     with pytest.raises(MicrocalcError, match="line 2: spacing_y_mm needs spacing_mm"):
         read_inputs(table)
+
+
+def test_remarks_stay_with_their_circles_and_a_users_own_columns_with_the_image(tmp_path):
+    here, there = Circle(1, 2, 3), Circle(40, 5, 6)
+    remarks = {here: Remark("artery", "=benign", 'a "row", of 3')}
+    case = Case(tmp_path / "a.png", "cluster", "", None, (here, there), (here,), {"label": "mine"})
+    cases = [
+        replace(case, remarks=remarks),
+        Case(tmp_path / "b.png", "normal", extras={"label": ""}),
+    ]
+    write_truth(cases, tmp_path / "t.csv")
+    assert read_truth(tmp_path / "t.csv") == cases
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ("rejected,1,2,3,vein,", "one of artery, coarse, artefact, nothing, not 'vein'"),
+        ("cluster,1,2,3,Artery,", "only a rejected mark has a reason"),
+        ("normal,,,,,benign", "only a cluster has"),
+    ],
+)
+def test_a_remark_that_cannot_hold_is_refused(tmp_path, cells, cause):
+    header = "image,kind,x_px,y_px,radius_px,rejected_as,cluster_label"
+    (tmp_path / "t.csv").write_text(f"{header}\na.png,{cells}\n")
+    with pytest.raises(MicrocalcError, match=f"line 2: .*{cause}"):
+        read_truth(tmp_path / "t.csv")

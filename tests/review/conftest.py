@@ -13,9 +13,10 @@ from microcalc.results import Input, Outcome, Record, Run
 
 @pytest.fixture(autouse=True)
 def decisions(tmp_path, monkeypatch):
-    """No test touches the user's own decisions."""
+    """No test touches the user's own decisions or cache."""
     path = tmp_path / "kept" / "decisions.sqlite"
     monkeypatch.setenv("MICROCALC_DECISIONS", str(path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return path
 
 
@@ -51,14 +52,15 @@ def scan(tmp_path):
 
 @pytest.fixture
 def results(tmp_path):
-    """Records files at 0.1 mm, each with its proposals or with a status and a reason."""
+    """Records files at 0.1 mm, each with its proposals, its findings, or a status and reason."""
 
     def record(outcomes, name="results", **model):
         with Record.create(tmp_path / name, Run(tmp_path / "images", name, **model)) as made:
             for path, outcome in outcomes.items():
                 source = Input(path, 0.1, patient=path.name)
-                if isinstance(outcome, list):
-                    made.add(Outcome.analysed(source, source.read(), Findings(tuple(outcome))))
+                outcome = Findings(tuple(outcome)) if isinstance(outcome, list) else outcome
+                if isinstance(outcome, Findings):
+                    made.add(Outcome.analysed(source, source.read(), outcome))
                 else:
                     made.add(Outcome(source, *outcome))
         return tmp_path / name

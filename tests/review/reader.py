@@ -39,25 +39,44 @@ def click(page, *actions):
 @contextmanager
 def held(page, route):
     """Keeps the page's requests to one address waiting until the block ends."""
-    waiting, pattern = [], f"**/api/{route}?*"
-    page.route(pattern, lambda request: waiting.append(request))
-    yield
-    while not waiting:
-        page.evaluate("new Promise(requestAnimationFrame)")
+    waiting, holding, pattern = [], True, f"**/api/{route}?*"
+    page.route(pattern, lambda request: waiting.append(request) if holding else request.continue_())
+    with page.expect_request(pattern):
+        yield
+    holding = False
     for request in waiting:
         request.continue_()
-    page.unroute(pattern)
 
 
 def look(page):
-    """The stage once it has come to rest, as colour pixels, and its place on the page."""
-    box, last = page.locator("#stage").bounding_box(), None
+    """The stage without its instruments, as colour pixels, and its place on the page."""
+    expect(page.locator(".pane[aria-busy=true]")).to_have_count(0)
+    box = page.locator("#stage").bounding_box()
     box = {name: math.ceil(value) for name, value in box.items()}
-    box |= {"width": box["width"] - 2, "height": box["height"] - 50}  # Less the scale.
-    while (shot := page.screenshot(clip=box)) != last:
-        last = shot
-        page.wait_for_timeout(200)
-    return cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR).astype(int), box
+    box |= {"width": box["width"] - 2, "height": box["height"] - 2}
+    words = page.locator("#instruments, .caption")
+    words.evaluate_all("all => all.forEach((each) => { each.style.opacity = 0 })")
+    shot = page.screenshot(clip=box)
+    words.evaluate_all("all => all.forEach((each) => { each.style.opacity = '' })")
+    return decoded(shot), box
+
+
+def decoded(png):
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR).astype(int)
+
+
+def bright_spot(page):
+    """The centre of what is grey and bright on the screen, in the mouse's coordinates."""
+    shot, box = look(page)
+    weights = (shot.min(axis=2) - 40).clip(0) * (np.ptp(shot, axis=2) == 0)
+    moments, scale = cv2.moments(weights.astype(np.float32)), shot.shape[1] / box["width"]
+    x, y = ((moments[m] / moments["m00"] + 0.5) / scale for m in ("m10", "m01"))
+    return box["x"] + x, box["y"] + y
+
+
+def reload(page):
+    page.reload()
+    settle(page)
 
 
 def verdicts(page):

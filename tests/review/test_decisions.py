@@ -88,8 +88,13 @@ def test_format_1_opens_and_a_newer_one_is_refused(tmp_path):
             INSERT INTO steps VALUES (1, 'a', '{"complete": true, "decisions": [
                 {"verdict": "added", "circle": {"x_px": 1, "y_px": 2, "radius_px": 30}}]}', '')
         """)
-        assert Store(path).review("a") == Review((at(1, 2, "added"),), complete=True)
-        db.execute("PRAGMA user_version = 2")
+        before, old = path.read_bytes(), Review((at(1, 2, "added"),), complete=True)
+        assert (Store(path).review("a"), Store(path).bookmark(tmp_path)) == (old, {})
+        assert path.read_bytes() == before
+        new = Store(path).change("b", Review.completing)
+        assert Store(path).reviews() == {"a": old, "b": new}
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(MicrocalcError, match="newer microcalc"):
         Store(path)
 

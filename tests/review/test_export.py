@@ -122,6 +122,13 @@ def test_a_review_can_be_handed_on_with_its_file(scan, results, command, tmp_pat
     assert read_truth(tmp_path / "t.csv")[0].kind == "normal"
 
 
+def test_a_mistyped_file_of_decisions_is_named_and_not_made(scan, results, command, tmp_path):
+    folder, typo = results({scan("a.png", 1): []}), tmp_path / "no" / "anan.sqlite"
+    refused = command("review", folder, "--decisions", typo, "--export", tmp_path / "t.csv")
+    assert f"{typo} does not exist" in refused.stderr
+    assert not typo.parent.exists()
+
+
 def test_decisions_on_an_image_now_refused_or_read_otherwise_are_named_and_kept(
     scan, results, command, decisions, tmp_path
 ):

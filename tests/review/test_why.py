@@ -7,8 +7,9 @@ import pytest
 
 from microcalc.detection import detect
 from microcalc.models import load_model
-from microcalc.records import Circle
+from microcalc.records import Circle, Mammogram
 from microcalc.results import Run
+from microcalc.review.decisions import pairs
 from microcalc.review.why import why
 from microcalc.simulation import phantom
 
@@ -23,9 +24,17 @@ def planted():
     return image, place, detect(image)
 
 
+def picture_of(explained, stage):
+    png = base64.b64decode(explained.pictures[stage].partition(",")[2])
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
+
+
+def by_default_model(image, place, findings):
+    return why(image, place, made_by(load_model().digest, "default"), findings)
+
+
 def sure_spots_are_bright_and_central(explained):
-    png = base64.b64decode(explained.pictures["original"].partition(",")[2])
-    picture = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+    picture = picture_of(explained, "original")
     raised = picture - cv2.medianBlur(picture, 5).astype(int)
     centre = np.array(picture.shape[::-1]) / 2
     spots = [s for s in explained.spots if s[2] > 0.5 and np.hypot(*(s[:2] - centre)) < 25]
@@ -56,4 +65,37 @@ def test_a_place_outside_the_breast_shows_itself_and_says_so(planted):
     corner = Circle(image.pixels.shape[1] - 0.5, image.pixels.shape[0] - 0.5, 25)
     explained = why(image, corner, made_by(load_model().digest, "default"), findings)
     assert list(explained.pictures) == ["original"]
-    assert "outside the breast" in explained.note
+    assert "outside the breast" in explained.sentence
+
+
+def test_a_place_at_the_chest_wall_stays_in_the_middle(planted):
+    image, _, findings = planted
+    pixels, y_px = image.pixels.copy(), image.pixels.shape[0] // 2
+    pixels[y_px - 1 : y_px + 2, 9:12] = pixels.max()
+    explained = by_default_model(Mammogram(pixels, 0.2), Circle(10, y_px, 25), findings)
+    for stage in "original", "top_hat":
+        picture = cv2.blur(picture_of(explained, stage), (3, 3))
+        assert cv2.minMaxLoc(picture)[3] == pytest.approx((40, 40), abs=1)
+
+
+def test_a_bright_clip_does_not_turn_the_top_hat_black(planted):
+    image, place, findings = planted
+    pixels, x, y = image.pixels.copy(), round(place.x_px), round(place.y_px)
+    pixels[y + 28 : y + 31, x + 20 : x + 30] = 60_000
+    plain, clipped = (
+        picture_of(by_default_model(each, place, findings), "top_hat")
+        for each in (image, Mammogram(pixels, 0.2))
+    )
+    assert clipped.mean() > 0.8 * plain.mean() > 10
+
+
+def test_the_sentence_tells_a_mark_from_plain_tissue(planted):
+    image, _, findings = planted
+    best = findings.proposals[0]
+    marked = by_default_model(image, Circle(best.x_px, best.y_px, 25), findings).sentence
+    assert marked.startswith(f"Marked for {len(best.calcifications)} spots")
+    beside = by_default_model(image, Circle(best.x_px + 3, best.y_px, 25), findings).sentence
+    assert f"a score of {best.score:.2f}" in beside
+    places = (Circle(60, y_px, 10) for y_px in range(300, 600, 20))
+    plain = next(p for p in places if not pairs([p], findings.proposals, image.spacing))
+    assert by_default_model(image, plain, findings).sentence.startswith("Not marked")

@@ -20,6 +20,8 @@ class Explanation:
     segmentation: Array
     """Each pixel's class, from 0 for the darkest."""
     spots: Array
+    place: tuple[float, float]
+    """Where in the window the place is that was asked about."""
 
 
 def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanation:
@@ -38,6 +40,11 @@ def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanat
 
     spots = np.column_stack([trace.spots.xy - corner, trace.spots.probabilities[:, 0]])
     inside = ((spots[:, :2] >= 0) & (spots[:, :2] < side)).all(axis=1)
+    x, y = (centre - corner).tolist()
     return Explanation(
-        tissue.pixels[window], trace.enhanced[window], labels.reshape(side[::-1]), spots[inside]
+        original=tissue.pixels[window],
+        top_hat=trace.enhanced[window],
+        segmentation=labels.reshape(side[::-1]),
+        spots=spots[inside],
+        place=(x, y),
     )

@@ -1,6 +1,7 @@
 """The review page of a results folder, its decisions, and the truth table that they make."""
 
+from microcalc.review.agreement import Agreement, compare_readers
 from microcalc.review.export import Export, export_truth
 from microcalc.review.store import Store
 
-__all__ = ["Export", "Store", "export_truth"]
+__all__ = ["Agreement", "Export", "Store", "compare_readers", "export_truth"]

@@ -7,14 +7,17 @@ from typing import Annotated, Any
 from fastapi import Body, Depends, FastAPI, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic_core import to_json
 
 from microcalc.errors import MicrocalcError
-from microcalc.records import DEFAULT_MIN_SCORE, Circle
-from microcalc.results import Entry, Record
+from microcalc.records import Circle
+from microcalc.results import Entry
 from microcalc.review import display
 from microcalc.review.decisions import Decision, Mark, Review, Stale, marks
 from microcalc.review.images import Images
 from microcalc.review.store import Store
+from microcalc.review.subject import Subject
+from microcalc.review.worklist import progress, rows
 
 Json = dict[str, Any]
 Seen = Annotated[Review, Body()]
@@ -22,21 +25,19 @@ Seen = Annotated[Review, Body()]
 Index = Annotated[int, Query(ge=0)]
 
 
-def create_app(record: Record, store: Store) -> FastAPI:
+def create_app(subject: Subject, store: Store) -> FastAPI:
     """The page and its data, unguarded: `server` puts it behind the token."""
     app = FastAPI(openapi_url=None)
-    images = Images(record)
-    images.warm_up()
+    run, images = subject.record.run, Images(subject.record)
+    images.warm_up({key for key, review in store.reviews().items() if review.complete})
     named = Depends(images.entry)
-    # 0 is for scoring curves; nobody wants to start by judging every proposal.
-    min_score = record.run.min_score or DEFAULT_MIN_SCORE
 
     def marks_of(entry: Entry, review: Review) -> list[Mark]:
         assert entry.facts.spacing
         return marks(images.findings(entry).proposals, review, entry.facts.spacing)
 
     def judged(entry: Entry, review: Review) -> Json:
-        return {"review": review, "marks": marks_of(entry, review), "progress": _progress(review)}
+        return {"review": review, "marks": marks_of(entry, review), "progress": progress(review)}
 
     def save(entry: Entry, seen: Review, wanted: Review) -> Json:
         """The answer's `wanted` is the page's own change alone, which is what an undo reverses."""
@@ -51,25 +52,34 @@ def create_app(record: Record, store: Store) -> FastAPI:
         return JSONResponse({"detail": _text(error)}, status)
 
     @app.get("/api/run")
-    def run() -> Json:
-        reviews = store.reviews()
-        return {
-            "folder": _text(record.folder.name),
-            "model": record.run.model_name,
-            "calibrated_on": record.run.calibrated_on,
-            "min_score": min_score,
+    def describe_run() -> Response:
+        # Answered as it is: checking 50,000 rows against a type would take longer than making them.
+        described = {
+            "folder": _text(subject.folder.name),
+            "model": run.model_name,
+            "calibrated_on": run.calibrated_on,
+            "min_score": subject.min_score,
+            "own_scale": subject.own_scale,
             "store": _text(store.path),
-            "images": [
-                _row(entry, reviews.get(entry.facts.pixel_hash)) for entry in images.entries()
-            ],
+            "bookmark": store.bookmark(subject.folder),
+            "images": rows(images.entries(), store.reviews(), subject.unmarked),
         }
+        return Response(to_json(described), media_type="application/json")
+
+    @app.post("/api/bookmark")
+    def bookmark(settings: dict[str, str]) -> None:
+        store.keep_bookmark(subject.folder, settings)
 
     @app.get("/api/image")
     def image(entry: Annotated[Entry, named]) -> Json:
         picture = images.picture(entry)
+        (height, width), (x_px, y_px) = picture.image.pixels.shape, picture.middle
         return judged(entry, store.review(entry.facts.pixel_hash)) | {
-            "height": picture.image.pixels.shape[0],
-            "width": picture.image.pixels.shape[1],
+            "others": images.findings(entry).others,
+            "middle": {"x_px": x_px, "y_px": y_px},
+            "chest_wall": "left" if x_px < width / 2 else "right",
+            "height": height,
+            "width": width,
             "spacing": picture.image.spacing._asdict(),
             "window": picture.window,
             "range": picture.range,
@@ -90,7 +100,7 @@ def create_app(record: Record, store: Store) -> FastAPI:
         from microcalc.review.why import why  # The first view need not wait for the detector.
 
         _check_inside(place, entry)
-        return why(images.picture(entry).image, place, record.run, images.findings(entry))
+        return why(images.picture(entry).image, place, run, images.findings(entry))
 
     @app.post("/api/decide")
     def decide(
@@ -110,7 +120,7 @@ def create_app(record: Record, store: Store) -> FastAPI:
         entry: Annotated[Entry, named], seen: Seen, complete: Annotated[bool, Body()]
     ) -> Json:
         undecided = (m.proposal for m in marks_of(entry, seen) if m.proposal and not m.decision)
-        if complete and any(proposal.score >= min_score for proposal in undecided):
+        if complete and any(proposal.score >= subject.min_score for proposal in undecided):
             raise MicrocalcError("a mark is still undecided; reload the page to see it")
         return save(entry, seen, seen.completing(complete))
 
@@ -120,29 +130,6 @@ def create_app(record: Record, store: Store) -> FastAPI:
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app
-
-
-def _row(entry: Entry, review: Review | None) -> Json:
-    about = entry.facts.acquisition
-    kind = "" if about.kind == "unknown" else about.kind
-    words = f"{about.side} {about.view}".strip(), kind, "raw" * about.raw, entry.patient
-    return {
-        "name": entry.image,
-        "pixel_hash": entry.facts.pixel_hash,
-        "status": entry.status,
-        "reason": entry.reason,
-        "score": entry.score,
-        "detail": " · ".join(filter(None, words)),
-        "progress": review and _progress(review),
-    }
-
-
-def _progress(review: Review) -> Json:
-    return {
-        "complete": review.complete,
-        "clusters": len(review.clusters),
-        "decisions": len(review.decisions),
-    }
 
 
 def _check_inside(circle: Circle, entry: Entry) -> None:

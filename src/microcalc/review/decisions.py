@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
-from microcalc.records import Circle, Cluster
+from microcalc.records import Circle, Cluster, Remark
 
 SAME_PLACE_MM = 5.0
 """How far another model's mark may lie from a decision and inherit it: the hit rule's reach."""
@@ -21,6 +21,7 @@ class Stale(MicrocalcError):
 class Decision:
     verdict: Literal["accepted", "rejected", "added"]
     circle: Circle
+    remark: Remark = field(default_factory=Remark)
 
     @property
     def added(self) -> bool:
@@ -93,7 +94,7 @@ def marks(proposals: Sequence[Cluster], review: Review, spacing: Spacing) -> lis
 
     Lone decisions come last, from the top down, so that changing one does not renumber it.
     """
-    circles = [_around(each) for each in proposals]
+    circles = [_around(each, spacing) for each in proposals]
     verdicts = [each for each in review.decisions if not each.added]
     paired = {p: verdicts[v] for p, v in pairs(circles, [v.circle for v in verdicts], spacing)}
     lone = sorted(
@@ -129,7 +130,8 @@ def _distance_mm(a: Circle, b: Circle, spacing: Spacing) -> float:
     return math.hypot((a.x_px - b.x_px) * spacing.x_mm, (a.y_px - b.y_px) * spacing.y_mm)
 
 
-def _around(proposal: Cluster) -> Circle:
+def _around(proposal: Cluster, spacing: Spacing) -> Circle:
+    """Another detector's mark is a bare point, and stands for as much as the hit rule gives it."""
     centre = proposal.x_px, proposal.y_px
-    radius_px = max((math.dist(centre, corner) for corner in proposal.outline), default=1.0)
-    return Circle(*centre, round(radius_px, 1))
+    reaches_px = (math.dist(centre, corner) for corner in proposal.outline)
+    return Circle(*centre, round(max(reaches_px, default=SAME_PLACE_MM / spacing.x_mm), 1))

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from microcalc.datasets import write_truth
 from microcalc.datasets.tables import read_table
-from microcalc.datasets.truth import COLUMNS, REVIEWED
+from microcalc.datasets.truth import OWN_COLUMNS, REVIEWED, gather_remarks
 from microcalc.errors import MicrocalcError
 from microcalc.records import Case
-from microcalc.results import Entry, Record
+from microcalc.results import Entry
 from microcalc.review.decisions import Review
 from microcalc.review.sources import reread
-from microcalc.review.store import Store
+from microcalc.review.store import ELSEWHERE, Store
+from microcalc.review.subject import Subject
 
 _NAMED = 10
 
@@ -31,23 +32,40 @@ class Export:
     note: str
 
 
-def export_truth(folder: Path | str, table: Path | str, store: Store | None = None) -> Export:
-    """Write what has been decided about a run's images, in this results folder or any other."""
+def export_truth(
+    folder: Path | str,
+    table: Path | str,
+    store: Store | None = None,
+    *,
+    images: Path | str | None = None,
+    spacing_mm: float | None = None,
+) -> Export:
+    """Write what has been decided about a run's images, in this results folder or any other.
+
+    Args:
+        folder: A results folder, or one with another detector's two tables.
+        table: The truth table to write. Only an earlier export is replaced.
+        store: The decisions; by default the user's own.
+        images, spacing_mm: For another detector's tables, the folder or table of their images,
+            and the pixel size of those that state none.
+
+    Example:
+        export_truth("results", "truth.csv", Store("anna.sqlite")).cases
+    """
     table = Path(table)
     if table.exists() and table.stat().st_size and not _is_export(table):
         raise MicrocalcError(
             f"{table} exists and is not an earlier export, or has been added to; use another name"
         )
-    store = store or Store()
+    store = store or Store(create=False)
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
-    with Record.open(folder) as record:
-        listed = record.all_entries()
+    with Subject.open(folder, images, spacing_mm) as subject:
+        listed = subject.record.all_entries()
     entries = [each for each in listed if each.facts.pixel_hash in reviews]
     strays = _strays(reviews.keys() - {each.facts.pixel_hash for each in entries}, listed)
     if not entries:
         raise MicrocalcError(
-            f"{store.path} holds no decision on any image of {folder}. Decisions do not travel "
-            "with a results folder; name the reviewer's own file with --decisions"
+            f"{store.path} holds no decision on any image of {folder}. {ELSEWHERE}"
             + (strays and f". {strays}")
         )
     # A table names files, so each must still hold the pixels on which its positions were chosen.
@@ -81,7 +99,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _is_export(table: Path) -> bool:
     """One to which its user has added a column, or a row of their own, no longer is."""
-    own = {*COLUMNS, "invert", REVIEWED}
+    own = {*OWN_COLUMNS, REVIEWED}
     try:
         rows = read_table(table, ["image", REVIEWED])
         return all(row[REVIEWED] in ("fully", "partly") and own >= {*row.cells} for row in rows)
@@ -111,4 +129,5 @@ def _case(entry: Entry, review: Review) -> Case:
         review.rejected,
         {REVIEWED: "fully" if review.complete else "partly"},
         entry.input.invert,
+        gather_remarks((each.circle, each.remark) for each in review.decisions),
     )

@@ -1,5 +1,6 @@
 """The images of one run, for many requests at once. Nothing else can be reached through it."""
 
+from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from threading import Lock
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Findings, Mammogram
 from microcalc.results import Entry, Record
-from microcalc.review.display import first_window, pyramid
+from microcalc.review.display import first_window, middle, pyramid
 from microcalc.review.sources import reread
 
-_KEPT = 3  # The open image, the next and the last.
+_KEPT = 6  # Four views hung together, the next image and the last.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Picture:
     levels: list[Array]
     window: tuple[float, float]
     range: tuple[float, float]
+    middle: tuple[float, float]
 
 
 class Images:
@@ -36,9 +38,10 @@ class Images:
         with self._lock:
             return self._record.all_entries()
 
-    def warm_up(self) -> None:
-        """Load the worklist, the decoder and the image with which the page opens."""
-        if first := max(self.entries(), key=lambda entry: entry.score or 0, default=None):
+    def warm_up(self, finished: Container[str]) -> None:
+        """Load the worklist, the decoder and the image with which the page is likely to open."""
+        waiting = (each for each in self.entries() if each.facts.pixel_hash not in finished)
+        if first := max(waiting, key=lambda entry: entry.score or 0, default=None):
             with suppress(MicrocalcError):
                 self.picture(first)
 
@@ -70,5 +73,6 @@ class Images:
 
 def _picture(entry: Entry) -> Picture:
     image = reread(entry)
-    extremes = float(image.pixels.min()), float(image.pixels.max())
-    return Picture(image, pyramid(image.pixels), first_window(image.pixels), extremes)
+    pixels = image.pixels
+    extremes = float(pixels.min()), float(pixels.max())
+    return Picture(image, pyramid(pixels), first_window(pixels), extremes, middle(pixels))

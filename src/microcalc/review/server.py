@@ -4,42 +4,42 @@ import mimetypes
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from microcalc.errors import MicrocalcError
-from microcalc.results import Record
 from microcalc.review.app import create_app
 from microcalc.review.store import Store
+from microcalc.review.subject import Subject
 
 _HEADERS = {
-    # OpenSeadragon adds one style element of its own.
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "
-    "style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
+    "frame-ancestors 'none'; base-uri 'none'",
     "Cache-Control": "no-store",  # No mammogram stays behind in the browser's cache.
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
+_OUT_OF_DATE = "this link is out of date; open the one that microcalc review last printed"
+_NOTICE = """<!doctype html><html lang="en"><meta name="color-scheme" content="dark">
+<title>microcalc review</title><h1>microcalc review</h1><p>{}. Your decisions are safe.</p>"""
+
 # Windows often calls scripts text/plain, which browsers will not run.
 mimetypes.add_type("text/javascript", ".js")
 
 
-def serve(
-    folder: Path | str, store: Store, port: int, announce: Callable[[str, str], None]
-) -> None:
+def serve(subject: Subject, store: Store, port: int, announce: Callable[[str, str], None]) -> None:
     """Serve until interrupted; port 0 is any free one.
 
     `announce` gets the link, and a second link that works only once. That one is for starting a
     browser, whose command line other users of the machine can read.
     """
     token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-    with Record.open(folder) as record, _listen(port) as listener:
-        app = _guarded(create_app(record, store), token, tickets={f"/{ticket}"})
+    with _listen(port) as listener:
+        app = _guarded(create_app(subject, store), token, tickets={f"/{ticket}"})
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
         config.load()
@@ -67,21 +67,23 @@ def _guarded(page: FastAPI, token: str, tickets: set[str]) -> FastAPI:
         host, path = request.headers.get("host", ""), request.scope["path"]
         # Any port will do, as an SSH tunnel may change it.
         if host.partition(":")[0] not in ("127.0.0.1", "localhost"):
-            response = _forbidden("the page answers only as 127.0.0.1 or localhost")
+            response = _forbidden(request, "the page answers only as 127.0.0.1 or localhost")
         elif request.headers.get("origin") not in (None, f"http://{host}"):
-            response = _forbidden("the page answers no other site")
+            response = _forbidden(request, "the page answers no other site")
         elif secrets.compare_digest(path[1:].partition("/")[0].encode(), token.encode()):
             response = await answer(request)
         elif path in tickets:
             tickets.remove(path)
             response = RedirectResponse(f"/{token}/")
         else:
-            response = _forbidden("this link is out of date; open the one that review last printed")
+            response = _forbidden(request, _OUT_OF_DATE)
         response.headers.update(_HEADERS)
         return response
 
     return app
 
 
-def _forbidden(cause: str) -> Response:
+def _forbidden(request: Request, cause: str) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(_NOTICE.format(cause.capitalize()), 403)
     return JSONResponse({"detail": cause}, 403)

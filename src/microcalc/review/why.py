@@ -1,90 +1,129 @@
 """One place of an image through the detector's stages, as small pictures."""
 
 import base64
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import cv2
 import numpy as np
 
 from microcalc.detection import Trace, breast_mask, explain, trace
+from microcalc.detection.prepare import WORKING_MM
 from microcalc.errors import MicrocalcError
 from microcalc.models import load_model
 from microcalc.records import Array, Circle, Findings, Mammogram
 from microcalc.results import Run
+from microcalc.review import sentences
 
 _NARROWEST_MM = 16.0
 _WIDEST_MM = 100.0
+_FENCE = 6.0
+"""How far white may lie above the upper quartile, in interquartile ranges."""
+
+
+Shown = tuple[dict[str, str], list[tuple[float, float, float]]]
 
 
 @dataclass(frozen=True)
 class Why:
-    """`pictures` are PNG data URLs by stage, and `spots` (x, y, score) in their pixels."""
+    """`pictures` are PNG data URLs by stage, centred on the place and clear beyond the image.
+
+    `spots` are (x, y, score) in their pixels, and `sentence` says what the detector made of them.
+    """
 
     pictures: dict[str, str]
     spots: list[tuple[float, float, float]]
     width_mm: float
+    sentence: str
     note: str = ""
 
 
 def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
-    width_mm = min(max(2.2 * place.radius_px * image.spacing.x_mm, _NARROWEST_MM), _WIDEST_MM)
+    width_mm = min(max(2.4 * place.radius_px * image.spacing.x_mm, _NARROWEST_MM), _WIDEST_MM)
+    centre = place.x_px, place.y_px
+    proposal = next((p for p in findings.proposals if (p.x_px, p.y_px) == centre), None)
+    marked = sentences.marked(proposal) if proposal else ""
     try:
         traced = _trace(image, run)
     except MicrocalcError as error:
-        return _recorded(image, place, width_mm, findings, f"Only the recorded spots: {error}.")
-    if not _searched(image, place, findings):  # `explain` would show the nearest tissue instead.
-        note = "The detector does not search here: it takes this place to be outside the breast."
-        return _recorded(image, place, width_mm, findings, note)
+        note = f"Only the recorded spots: {error}."
+        return Why(*_recorded(image, place, width_mm, findings), width_mm, marked, note)
+    # Outside the breast, `explain` would show the nearest tissue instead.
+    if not (proposal or breast_mask(image)[int(place.y_px), int(place.x_px)]):
+        return Why(*_recorded(image, place, width_mm, findings), width_mm, sentences.UNSEARCHED)
+    sentence = marked or sentences.missed(traced, place)
+    return Why(*_stages(traced, place, width_mm), width_mm, sentence)
+
+
+def _stages(traced: Trace, place: Circle, width_mm: float) -> Shown:
     stages = explain(traced, place.x_px, place.y_px, width_mm)
+    side = round(width_mm / WORKING_MM)
+    frame = _Frame.around(*stages.place, side, side)
     # Squaring sets the brightest classes apart: candidates come from them.
-    classes = cv2.applyColorMap(_stretched(stages.segmentation**2.0), cv2.COLORMAP_BONE)
+    brightness = stages.segmentation**2 / max(len(traced.candidates.prototypes) - 1, 1) ** 2
     pictures = {
-        "original": _png(_stretched(stages.original)),
-        "top_hat": _png(_stretched(stages.top_hat)),
-        "segmentation": _png(classes),
+        "original": _stretched(frame.cut(stages.original)),
+        "top_hat": _stretched(frame.cut(stages.top_hat)),
+        "segmentation": cv2.applyColorMap(
+            frame.cut(255 * brightness).astype(np.uint8), cv2.COLORMAP_BONE
+        ),
     }
-    return Why(pictures, stages.spots.tolist(), width_mm)
+    return {stage: frame.png(each) for stage, each in pictures.items()}, frame.shift(stages.spots)
+
+
+def _recorded(image: Mammogram, place: Circle, width_mm: float, findings: Findings) -> Shown:
+    height, width = (round(width_mm / mm) for mm in image.spacing)
+    frame = _Frame.around(place.x_px, place.y_px, width, height)
+    spots = [(s.x_px, s.y_px, s.score) for each in findings.proposals for s in each.calcifications]
+    return {"original": frame.png(_stretched(frame.cut(image.pixels)))}, frame.shift(spots)
 
 
 @lru_cache(maxsize=1)
 def _trace(image: Mammogram, run: Run) -> Trace:
     """By the very model of the run: another one's stages would explain other marks."""
     if not run.model_source:
-        raise MicrocalcError("no one model made these results, as after train --folds")
+        raise MicrocalcError(
+            "no one model made these results, as after train --folds or with another detector"
+        )
     model = load_model(run.model_source)
     if model.digest != run.model_digest:
         raise MicrocalcError(f"the model {run.model_source} has changed since the run")
     return trace(image, model)
 
 
-def _searched(image: Mammogram, place: Circle, findings: Findings) -> bool:
-    if any((each.x_px, each.y_px) == (place.x_px, place.y_px) for each in findings.proposals):
-        return True
-    return bool(breast_mask(image)[int(place.y_px), int(place.x_px)])
-
-
-def _recorded(
-    image: Mammogram, place: Circle, width_mm: float, findings: Findings, note: str
-) -> Why:
-    height, width = (round(width_mm / mm) for mm in image.spacing)
-    left, top = round(place.x_px - width / 2), round(place.y_px - height / 2)
-    rows = np.arange(top, top + height).clip(0, image.pixels.shape[0] - 1)
-    columns = np.arange(left, left + width).clip(0, image.pixels.shape[1] - 1)
-    spots = [
-        (spot.x_px - left, spot.y_px - top, spot.score)
-        for proposal in findings.proposals
-        for spot in proposal.calcifications
-    ]
-    original = _png(_stretched(image.pixels[np.ix_(rows, columns)]))
-    return Why({"original": original}, spots, width_mm, note)
-
-
 def _stretched(values: Array) -> Array:
-    low, high = float(values.min()), float(values.max())
-    return np.asarray((values - low) * (255 / (high - low or 1)) + 0.5, np.uint8)
+    """From black to white. A clip or a wire is let burn out, or all else would be black."""
+    low, lower, upper, high = np.percentile(values, (0, 25, 75, 100)).tolist()
+    if upper > lower:
+        high = min(high, upper + _FENCE * (upper - lower))
+    return np.interp(values, (low, high), (0, 255)).round().astype(np.uint8)
 
 
-def _png(picture: Array) -> str:
-    png = cv2.imencode(".png", picture)[1].tobytes()
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+@dataclass(frozen=True)
+class _Frame:
+    """A rectangle of pixels, which may reach beyond their edge."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @classmethod
+    def around(cls, x: float, y: float, width: int, height: int) -> Self:
+        return cls(round(x - (width - 1) / 2), round(y - (height - 1) / 2), width, height)
+
+    def cut(self, pixels: Array) -> Array:
+        rows = slice(max(self.top, 0), self.top + self.height)
+        return pixels[rows, max(self.left, 0) : self.left + self.width]
+
+    def shift(self, spots: Iterable[Sequence[float]]) -> list[tuple[float, float, float]]:
+        return [(float(x - self.left), float(y - self.top), float(score)) for x, y, score in spots]
+
+    def png(self, cut: Array) -> str:
+        picture = np.zeros((self.height, self.width, 4), np.uint8)
+        filled = picture[max(-self.top, 0) :, max(-self.left, 0) :][: len(cut), : cut.shape[1]]
+        filled[..., :3], filled[..., 3] = np.atleast_3d(cut), 255
+        png = cv2.imencode(".png", picture)[1].tobytes()
+        return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -5,6 +5,7 @@ import * as gate from "./gate.js";
 import * as panel from "./panel.js";
 import { save } from "./saving.js";
 import * as session from "./session.js";
+import * as stage from "./stage.js";
 import * as worklist from "./worklist.js";
 
 const ADDED_RADIUS_MM = 5;
@@ -16,18 +17,25 @@ function decide(mark, decision, doing) {
   return save(session.image, "decide", { decision, instead_of: mark.decision }, `${doing} ${nameOf(mark)}`, mark);
 }
 
-export async function judge(verdict) {
+/** Deciding as before changes nothing, unless it gives another `reason`. */
+export async function judge(verdict, reason = "") {
   const [mark, stayed] = [session.selected, session.watchMoves()];
   if (!mark) return;
   const was = mark.decision?.verdict;
   if (was === "added" && verdict === "rejected") return panel.say("You added this one: withdraw it instead", "open");
-  if (was !== verdict && was !== "added") {
-    await decide(mark, { verdict, circle: mark.circle }, verdict === "rejected" ? "rejecting" : "accepting");
+  if ((was !== verdict && was !== "added") || (reason && reason !== mark.decision.remark.reason)) {
+    await decide(mark, { verdict, circle: mark.circle, remark: { reason } }, verdict === "rejected" ? "rejecting" : "accepting");
   }
   if (!stayed()) return;
   const later = session.shown().slice(session.shown().indexOf(session.selected));
   const next = later.find((each) => !each.decision) ?? session.undecided()[0];
   if (next) advanceTo(next);
+}
+
+/** Only a cluster has a label and a note, so this accepts a mark that is none yet. */
+export function annotate(mark, remark) {
+  const isCluster = mark.decision && mark.decision.verdict !== "rejected";
+  return decide(mark, { ...(isCluster ? mark.decision : { verdict: "accepted", circle: mark.circle }), remark }, "labelling");
 }
 
 function advanceTo(mark) {
@@ -50,7 +58,7 @@ export async function resize(factor) {
   const mark = session.selected;
   if (mark?.decision?.verdict !== "added") return;
   const radius_px = Math.max(Math.round(mark.circle.radius_px * factor), SMALLEST_RADIUS_PX);
-  await decide(mark, { verdict: "added", circle: { ...mark.circle, radius_px } }, "resizing");
+  await decide(mark, { ...mark.decision, circle: { ...mark.circle, radius_px } }, "resizing");
 }
 
 export async function withdraw() {
@@ -61,6 +69,7 @@ export async function withdraw() {
 }
 
 export async function complete() {
+  panel.setAdding(false);
   session.showEveryMark();
   const [{ image }, open, stayed] = [session, session.undecided(), session.watchMoves()];
   if (open.length) {
@@ -68,7 +77,8 @@ export async function complete() {
     return panel.say(`First decide ${count(open.length, "open mark")}`, "open");
   }
   if (!image.review.complete) await save(image, "complete", { complete: true }, "finishing the review");
-  if (stayed() && worklist.neighbour(1)) session.open(worklist.neighbour(1), `Saved ${image.key.name} as fully reviewed`);
+  const next = worklist.nextUnfinished((row) => stage.shows(row.name));
+  if (next && stayed()) session.open(next, `Saved ${image.key.name} as fully reviewed`);
 }
 
 export async function reopen() {

@@ -1,5 +1,14 @@
 export const $ = (selector) => document.querySelector(selector);
 
+export const button = (action) => $(`[data-action=${action}]`);
+export const press = (action, pressed) => button(action).setAttribute("aria-pressed", pressed);
+
+/** Sets a control as the reader would. */
+export function set(selector, value) {
+  $(selector).value = value;
+  for (const type of ["input", "change"]) $(selector).dispatchEvent(new Event(type, { bubbles: true }));
+}
+
 /** An element. Strings among the children become text, so a file name can never be markup. */
 export function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -20,4 +29,4 @@ export function option({ tone, selected, onclick }, title, score, detail, state)
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 /** Cut, not rounded: a mark that reads 0.800 is never hidden by a threshold of 0.80. */
-export const scoreText = (score) => score.toFixed(9).slice(0, 5);
+export const scoreText = (score) => score?.toFixed(9).slice(0, -6) ?? "";

@@ -5,7 +5,10 @@ const GROUPS = {
   Decide: [
     ["Accept the mark", { accept: "A" }],
     ["Reject the mark", { reject: "R" }],
-    ["Withdraw its decision", { withdraw: "Delete" }],
+    ["… as an artery, as coarse", { artery: "2", coarse: "3" }],
+    ["… as an artefact, as nothing there", { artefact: "4", nothing: "5" }],
+    ["Label and note", { remark: "L" }],
+    ["Withdraw its decision", { withdraw: "Del" }],
     ["Add a missed cluster", { add: "M" }],
     ["… at the centre of the view", { addAtCentre: "Enter" }],
     ["… smaller, larger", { shrink: "[", grow: "]" }],
@@ -16,6 +19,7 @@ const GROUPS = {
   Move: [
     ["Next, previous image", { nextImage: "N", previousImage: "P" }],
     ["Next, previous mark", { nextMark: "J", previousMark: "K" }],
+    ["Next view of the exam", { nextView: "E" }],
     ["Zoom to the mark", { zoomToMark: "Z" }],
     ["Zoom in, out", { zoomIn: "+", zoomOut: "-" }],
     ["Fit, actual pixels", { fit: "0", actualSize: "1" }],
@@ -26,6 +30,10 @@ const GROUPS = {
   See: [
     ["Outlines", { outlines: "O" }],
     ["Calcifications", { calcifications: "C" }],
+    ["Arteries and other findings", { others: "V" }],
+    ["One view, a pair, four", { hanging: "H" }],
+    ["Enlarge “why”", { enlarge: "Y" }],
+    ["Fold the worklist, the marks", { worklist: "Q", marks: "S" }],
     ["Invert", { invert: "I" }],
     ["Narrower, wider window", { narrow: ",", widen: "." }],
     ["Darker, brighter", { darken: "D", brighten: "B" }],
@@ -33,7 +41,7 @@ const GROUPS = {
     ["These keys", { help: "?" }],
   ],
 };
-const ALIASES = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", Escape: "Esc", Backspace: "Delete", "=": "+" };
+const ALIASES = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", Escape: "Esc", Delete: "Del", Backspace: "Del", "=": "+" };
 const keyOf = Object.assign({}, ...Object.values(GROUPS).flat().map(([, keys]) => keys));
 const actionFor = (key) => Object.keys(keyOf).find((action) => keyOf[action] === key);
 const kbd = (key) => make("kbd", {}, key);
@@ -45,7 +53,9 @@ export function bind(run) {
     $("#keys").append(make("div", {}, make("h3", {}, title), ...lines.map(line)));
   }
   for (const button of document.querySelectorAll("[data-action]")) {
-    button.append(kbd(keyOf[button.dataset.action]));
+    const key = keyOf[button.dataset.action];
+    button.title = `${button.ariaLabel ?? button.textContent} (${key})`;
+    button.append(kbd(key));
     button.onclick = ({ detail }) => run(button.dataset.action, detail > 1);
   }
   // A control that kept the focus after a click would swallow the keys, or be pressed by Enter.
@@ -53,6 +63,7 @@ export function bind(run) {
   let typing = false;
   addEventListener("pointerdown", () => { typing = false; }, { capture: true });
   addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
+  addEventListener("close", () => document.activeElement.blur(), { capture: true });
   addEventListener("change", ({ target }) => typing || (target.matches("select") && target.blur()));
   addEventListener("keydown", (event) => {
     typing = true;
@@ -66,7 +77,7 @@ export function bind(run) {
 
 function actionOf(event) {
   const { key, target } = event;
-  if ($("#help").open) return;
+  if ($("dialog[open]")) return;
   if (target.matches("select, input:not([type=range])")) return void (["Enter", "Escape"].includes(key) && target.blur());
   if (target.matches("button, input") && /^(Enter|Arrow)/.test(key)) return;
   // Many layouts type brackets with AltGr or Option, so Alt does not rule a key out.

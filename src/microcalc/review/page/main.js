@@ -1,105 +1,139 @@
 // Joins the keys and controls to the session.
 import { get } from "./api.js";
+import * as bookmark from "./bookmark.js";
 import * as deciding from "./deciding.js";
-import { $ } from "./dom.js";
+import { $, press, set } from "./dom.js";
+import * as exams from "./exams.js";
 import * as gate from "./gate.js";
 import { bind } from "./keys.js";
 import { layers } from "./overlay.js";
 import * as panel from "./panel.js";
+import * as remarks from "./remarks.js";
 import * as saving from "./saving.js";
 import * as session from "./session.js";
-import * as viewer from "./viewer.js";
+import * as stage from "./stage.js";
+import * as why from "./why.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
 
-function setAdding(adding) {
-  $("#adding").hidden = !adding;
-  panel.press("add", adding);
-}
+const adding = () => !$("#adding").hidden;
 
-function place(point) {
-  setAdding(false);
-  return deciding.add(point);
-}
-
-function open(row) {
-  setAdding(false);
-  return session.open(row);
+function add(point) {
+  gate.pass(() => {
+    panel.setAdding(false);
+    return deciding.add(point);
+  });
 }
 
 function toggle(layer) {
-  panel.press(layer, (layers[layer] = !layers[layer]));
-  session.draw();
+  press(layer, (layers[layer] = !layers[layer]));
+  stage.redraw();
+}
+
+function cancel() {
+  if (!$("#error").hidden) $("#error").hidden = true;
+  else if (adding()) panel.setAdding(false);
+  else if ($("#search").value) set("#search", "");
+}
+
+function search() {
+  panel.fold("worklist", false);
+  $("#search").select();
+  $("#search").focus();
+}
+
+function nextHanging() {
+  const { options, selectedIndex } = $("#hanging");
+  set("#hanging", options[(selectedIndex + 1) % options.length].value);
 }
 
 const ANY_TIME = {
-  nextImage: () => open(worklist.neighbour(1)),
-  previousImage: () => open(worklist.neighbour(-1)),
+  nextImage: () => session.open(worklist.neighbour(1)),
+  previousImage: () => session.open(worklist.neighbour(-1)),
+  undo: () => gate.pass(saving.undo),
+  redo: () => gate.pass(saving.redo),
   outlines: () => toggle("outlines"),
   calcifications: () => toggle("calcifications"),
-  search: () => $("#search").focus(),
+  others: () => toggle("others"),
+  invert: grey.invert,
+  hanging: nextHanging,
+  worklist: () => panel.fold("worklist"),
+  marks: () => panel.fold("marks"),
   help: () => $("#help").showModal(),
-  cancel: () => ($("#adding").hidden ? ($("#error").hidden = true) : setAdding(false)),
+  search,
+  cancel,
 };
 const ON_AN_IMAGE = {
-  add: () => setAdding($("#adding").hidden),
-  addAtCentre: () => $("#adding").hidden || gate.pass(() => place(viewer.centre())),
+  add: () => panel.setAdding(!adding()),
+  addAtCentre: () => adding() && add(stage.active.view.centre),
   nextMark: () => session.stepMark(1),
   previousMark: () => session.stepMark(-1),
-  zoomToMark: () => session.selected && viewer.zoomTo(session.selected.circle),
-  zoomIn: () => viewer.zoomBy(1.5),
-  zoomOut: () => viewer.zoomBy(1 / 1.5),
-  fit: viewer.fit,
-  actualSize: viewer.actualSize,
-  left: () => viewer.panBy(-1, 0),
-  right: () => viewer.panBy(1, 0),
-  up: () => viewer.panBy(0, -1),
-  down: () => viewer.panBy(0, 1),
-  invert: grey.invert,
+  nextView: () => session.open(exams.nextView(session.row)),
+  enlarge: why.enlarge,
+  zoomToMark: () => session.selected && stage.move((view) => view.fillWith(session.selected.circle)),
+  zoomIn: () => stage.move((view) => view.zoomBy(1.5)),
+  zoomOut: () => stage.move((view) => view.zoomBy(1 / 1.5)),
+  fit: () => stage.move((view) => view.fit()),
+  actualSize: () => stage.move((view) => view.moveTo(view.fitted ? (session.selected?.circle ?? session.image.middle) : view.centre, 1)),
+  left: () => stage.pan(-1, 0),
+  right: () => stage.pan(1, 0),
+  up: () => stage.pan(0, -1),
+  down: () => stage.pan(0, 1),
   narrow: () => grey.widen(1 / 1.15),
   widen: () => grey.widen(1.15),
-  darken: () => grey.raise(0.05),
-  brighten: () => grey.raise(-0.05),
+  darken: () => grey.darken(0.05),
+  brighten: () => grey.darken(-0.05),
   resetWindow: grey.reset,
 };
 const DECISIONS = {
   accept: () => deciding.judge("accepted"),
   reject: () => deciding.judge("rejected"),
+  artery: () => deciding.judge("rejected", "artery"),
+  coarse: () => deciding.judge("rejected", "coarse"),
+  artefact: () => deciding.judge("rejected", "artefact"),
+  nothing: () => deciding.judge("rejected", "nothing"),
+  remark: remarks.edit,
   withdraw: deciding.withdraw,
   shrink: () => deciding.resize(1 / 1.25),
   grow: () => deciding.resize(1.25),
-  complete: () => (setAdding(false), deciding.complete()),
+  complete: deciding.complete,
   reopen: deciding.reopen,
 };
-const HISTORY = { undo: saving.undo, redo: saving.redo };
-const ONCE_A_PRESS = ["accept", "reject", "withdraw", "add", "complete", "reopen", "undo", "redo"];
+const ONCE_A_PRESS = new Set([...Object.keys(DECISIONS), "add", "undo", "redo"]).difference(new Set(["shrink", "grow"]));
 
 bind((action, repeated) => {
-  if (repeated && ONCE_A_PRESS.includes(action)) return;
-  if (action in HISTORY) gate.pass(HISTORY[action]);
+  if (repeated && ONCE_A_PRESS.has(action)) return;
+  if (action in ANY_TIME) ANY_TIME[action]();
   else if (action in DECISIONS) gate.pass(() => session.image && DECISIONS[action]());
-  else (ANY_TIME[action] ?? (session.image && ON_AN_IMAGE[action]))?.();
+  else if (session.image) ON_AN_IMAGE[action]();
 });
-viewer.onDraw(session.draw);
-viewer.onFailure((cause) => panel.alarm(`Part of the image is not at full resolution: ${cause}`));
-viewer.onClick((point) => ($("#adding").hidden ? session.selectAt(point) : gate.pass(() => place(point))));
+
+stage.handlers.draw = session.draw;
+stage.handlers.click = async ({ image }, point) => {
+  if (image === session.image) return adding() ? add(point) : session.selectAt(point);
+  await session.open(worklist.named(image.key.name));
+  if (session.image?.key.name === image.key.name) session.selectAt(point);
+};
 addEventListener("beforeunload", (event) => gate.waitsFor("deciding") && event.preventDefault());
 
-gate.pass(async () => {
-  const run = await get("run");
-  document.title = `${run.folder} · microcalc review`;
-  $("#run").textContent = $("#run").title = `${run.folder} · model ${run.model}`;
-  $("#store").textContent = run.store;
-  $("#kept").textContent = $("#kept").title = `Saving to ${run.store}`;
-  session.start(run);
-  $("#threshold").value = run.min_score;
+function start(run) {
+  panel.introduce(run);
+  bookmark.restore(run.bookmark);
+  panel.explainThreshold(run);
   $("#threshold").oninput = () => {
-    panel.threshold(run);
+    panel.explainThreshold(run);
     worklist.refilter();
     session.select();
   };
-  panel.threshold(run);
-  worklist.start(run.images, open);
-  const named = worklist.named(sessionStorage.getItem("open"));
-  run.images.length ? open(named ?? worklist.neighbour(0)) : panel.notice("This run has no images");
-});
+  $("#hanging").oninput = () => session.row && session.open(session.row);
+  session.start(run);
+  exams.start(run.images);
+  worklist.start(run.images, (row) => session.open(row));
+  const row = worklist.named(bookmark.place()) ?? worklist.first();
+  row ? session.open(row) : panel.notice(run.images.length ? "No image is in this list" : "This run has no images");
+}
+
+gate.wait("starting", true);
+get("run")
+  .then(start, ({ message }) => panel.notice("The worklist cannot be shown", message))
+  .finally(() => gate.wait("starting", false));

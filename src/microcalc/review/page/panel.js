@@ -1,11 +1,22 @@
 // The words on the page: the image's heading, its marks, and what has or has not been saved.
-import { $, count, make, option, scoreText } from "./dom.js";
+import { $, button, count, make, option, press, scoreText } from "./dom.js";
 import { toneOf } from "./overlay.js";
 
-export const press = (action, pressed) => $(`[data-action=${action}]`).setAttribute("aria-pressed", pressed);
+const SCALE_LENGTHS_MM = [100, 50, 20, 10, 5, 2, 1, 0.5, 0.2];
+const LONGEST_SCALE = 160;
+const REASONS = { artery: "artery", coarse: "coarse", artefact: "artefact", nothing: "nothing there" };
+
+export function introduce({ folder, model, store, min_score, own_scale }) {
+  document.title = `${folder} · microcalc review`;
+  $("#run").textContent = $("#run").title = `${folder} · model ${model}`;
+  $("#store").textContent = store;
+  $("#kept").textContent = $("#kept").title = `Saving to ${store}`;
+  if (own_scale) Object.assign($("#threshold"), { min: own_scale[0], max: own_scale[1], step: "any" });
+  $("#threshold").value = min_score;
+}
 
 export function say(text, tone = "") {
-  Object.assign($("#status"), { textContent: text, className: `quiet ${tone}` });
+  Object.assign($("#status"), { textContent: text, title: text, className: `quiet ${tone}` });
 }
 
 /** Stays until it is dismissed, and no decision is taken till then: a quick reader cannot miss it. */
@@ -21,34 +32,66 @@ export function notice(title, text = "") {
   $("#notice").hidden = false;
 }
 
-export function heading(row, image) {
-  const sizes = image && [...new Set([image.spacing.x_mm, image.spacing.y_mm])].map((mm) => +mm.toFixed(4));
-  const facts = image ? [`${image.width} × ${image.height}`, `${sizes.join(" × ")} mm`] : [];
-  $("#name").textContent = $("#name").title = row.name;
-  $("#facts").textContent = [row.detail, ...facts].filter(Boolean).join(" · ");
+export function setAdding(adding) {
+  $("#adding").hidden = !adding;
+  press("add", adding);
 }
 
-export function threshold({ calibrated_on }) {
-  const score = $("#threshold").valueAsNumber;
+/** Folds a side column, or unfolds it. */
+export function fold(column, folded) {
+  button(column).ariaExpanded = !document.body.classList.toggle(`without-${column}`, folded);
+}
+
+export function heading(name, detail, image) {
+  const sizes = image && [...new Set([image.spacing.x_mm, image.spacing.y_mm])].map((mm) => +mm.toFixed(4));
+  const facts = image ? [`${image.width} × ${image.height}`, `${sizes.join(" × ")} mm`] : [];
+  $("#name").textContent = $("#name").title = name;
+  $("#facts").textContent = [detail, ...facts].filter(Boolean).join(" · ");
+}
+
+export function scale({ image: { spacing }, view: { zoom } }) {
+  const perMm = zoom / devicePixelRatio / spacing.x_mm;
+  const length_mm = SCALE_LENGTHS_MM.find((mm) => mm * perMm <= LONGEST_SCALE) ?? 0.1;
+  // Pixels are drawn square, whatever their true shape.
+  const down_mm = +((length_mm * spacing.y_mm) / spacing.x_mm).toPrecision(2);
+  $("#scale").textContent = down_mm === length_mm ? `${length_mm} mm` : `${length_mm} mm across\n${down_mm} mm down`;
+  $("#scale").style.width = `${length_mm * perMm}px`;
+  $("#magnification").textContent = `${Math.round(100 * zoom)} %`;
+}
+
+export const threshold = () => $("#threshold").valueAsNumber;
+
+export function explainThreshold({ calibrated_on, own_scale }) {
+  const score = threshold();
   $("#threshold-value").value = score.toFixed(2);
   const rate = `About ${+(1 / score - 1).toPrecision(2)} false marks per normal ${calibrated_on.join(" or ")} image`;
-  $("#rate").textContent = score ? rate : "Every proposal";
+  $("#rate").textContent = $("#rate").title = own_scale ? "On its detector's own scale" : score ? rate : "Every proposal";
+}
+
+function entry(mark, number, look, spacing) {
+  const { proposal, circle, decision } = mark;
+  const spots = proposal?.calcifications.length;
+  const title = spots ? `${proposal.extent}, ${proposal.size_mm.toFixed()} mm` : `circle, ${(2 * circle.radius_px * spacing.x_mm).toFixed()} mm`;
+  const { reason, label, note } = decision?.remark ?? {};
+  const origin = proposal ? "proposed" : decision.verdict === "added" ? "added by a reader" : "not proposed in this run";
+  const detail = [REASONS[reason], label, note].filter(Boolean).join(" · ") || (spots ? count(spots, "calcification") : origin);
+  return option({ ...look, tone: toneOf(mark) }, `${number} · ${title}`, scoreText(proposal?.score), detail, decision?.verdict ?? "undecided");
 }
 
 export function marks(image, shown, selected, select) {
-  const entries = shown.map((mark, index) => {
-    const { proposal, circle } = mark;
-    const size_mm = proposal?.size_mm ?? 2 * circle.radius_px * image.spacing.x_mm;
-    const detail = proposal ? count(proposal.calcifications.length, "calcification") : "not proposed in this run";
-    const look = { tone: toneOf(mark), selected: mark === selected, onclick: () => select(mark) };
-    const title = `${index + 1} · ${proposal?.extent ?? "circle"}, ${size_mm.toFixed()} mm`;
-    return option(look, title, proposal ? scoreText(proposal.score) : "", detail, mark.decision?.verdict ?? "undecided");
-  });
+  const entries = shown.map((mark, index) => entry(mark, index + 1, { selected: mark === selected, onclick: () => select(mark) }, image.spacing));
   const below = image ? image.marks.length - shown.length : 0;
   const note = below ? `${count(below, "proposal")} below the threshold` : image && !shown.length ? "No proposals" : "";
   $("#marks").replaceChildren(...entries, make("p", { className: "quiet" }, note));
   entries[shown.indexOf(selected)]?.scrollIntoView({ block: "nearest" });
-  press("complete", Boolean(image?.progress.complete));
-  for (const action of ["accept", "reject", "zoomToMark"]) $(`[data-action=${action}]`).disabled = !selected;
-  for (const action of ["add", "complete"]) $(`[data-action=${action}]`).disabled = !image;
+
+  const enable = (actions, enabled) => actions.forEach((action) => { button(action).disabled = !enabled; });
+  const [added, complete] = [selected?.decision?.verdict === "added", Boolean(image?.review.complete)];
+  enable(["add", "complete"], image);
+  enable(["accept", "remark", "zoomToMark", "enlarge"], selected);
+  enable(["reject", ...Object.keys(REASONS)], selected && !added);
+  enable(["withdraw"], selected?.decision);
+  enable(["reopen"], complete);
+  press("complete", complete);
+  [$("#reasons").hidden, $("#sizes").hidden] = [added, !added];
 }

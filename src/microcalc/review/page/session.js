@@ -1,26 +1,27 @@
 // The open image and its selected mark.
 import { get } from "./api.js";
+import * as bookmark from "./bookmark.js";
 import { $ } from "./dom.js";
+import * as exams from "./exams.js";
 import * as gate from "./gate.js";
 import * as overlay from "./overlay.js";
 import * as panel from "./panel.js";
-import { prefetch } from "./tiles.js";
-import * as viewer from "./viewer.js";
+import * as stage from "./stage.js";
 import { explain } from "./why.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
 
 let run, opening;
 let moves = 0;
-export let image, selected;
+export let row, image, selected;
 
 export function start(described) {
   run = described;
 }
 
-export function shown() {
-  const least = Math.min($("#threshold").valueAsNumber, image?.finishing ? run.min_score : Infinity);
-  return image?.marks.filter((mark) => mark.decision || mark.proposal.score >= least) ?? [];
+export function shown(on = image) {
+  const least = Math.min(panel.threshold(), on?.finishing ? run.min_score : Infinity);
+  return on?.marks.filter((mark) => mark.decision || mark.proposal.score >= least) ?? [];
 }
 
 export const undecided = () => shown().filter((mark) => !mark.decision);
@@ -41,21 +42,22 @@ export function watchMoves() {
   return () => moves === then;
 }
 
-export function draw() {
-  if (image) overlay.draw({ marks: shown(), selected, spacing: image.spacing, placement: viewer.placement() });
+export function draw(pane) {
+  overlay.draw(pane, shown(pane.image), selected);
+  if (pane === stage.active) panel.scale(pane);
 }
 
 export function select(mark = selected) {
   selected = (mark && markAt(placeOf(mark))) ?? undecided()[0] ?? shown()[0];
   panel.marks(image, shown(), selected, goTo);
   explain(image, selected);
-  draw();
+  stage.redraw();
 }
 
 export function goTo(mark) {
   moves++;
   select(mark);
-  if (selected) viewer.reveal(selected.circle);
+  if (selected) stage.move((view) => view.reveal(selected.circle));
 }
 
 export const stepMark = (step) => goTo(shown().at((shown().indexOf(selected) + step) % shown().length));
@@ -69,53 +71,62 @@ export function selectAt({ x_px, y_px }) {
 /** Takes in what the server says of an image's decisions. */
 export function update(key, { review, marks, progress }) {
   worklist.setProgress(key.pixel_hash, progress);
-  if (image?.key.name !== key.name) return;
-  Object.assign(image, { review, marks, progress });
+  for (const each of stage.images()) if (each.key.name === key.name) Object.assign(each, { review, marks, progress });
   select();
 }
 
-async function describe({ name, pixel_hash }) {
-  const key = { name, pixel_hash };
-  return { key, ...(await get("image", key)) };
+/** A row with its `image`, or with the `fault` for which it has none. */
+async function describe(wanted) {
+  if (!wanted) return {};
+  if (wanted.status !== "analysed") return { row: wanted, fault: wanted.reason || wanted.status };
+  const key = { name: wanted.name, pixel_hash: wanted.pixel_hash };
+  const described = await get("image", key).then((facts) => ({ image: { key, ...facts } }), ({ message }) => ({ fault: message }));
+  worklist.setFault(wanted, described.fault);
+  return { row: wanted, ...described };
 }
 
 /** Opening another image meanwhile takes over. */
-export async function open(row, news = "") {
-  if (!row) return panel.say("No more images that way");
+export async function open(wanted, news = "") {
+  if (!wanted) return panel.say("No more images that way");
   const turn = (opening = ++moves);
+  const onStage = stage.shows(wanted.name);
   gate.wait("opening", true);
-  clear(row);
+  leaveFor(wanted, onStage);
   panel.say(news, "saved");
-  try {
-    if (row.status !== "analysed") return panel.notice(`Not analysed: ${row.status}`, row.reason);
-    const opened = await describe(row);
+  const pairs = await Promise.all(exams.hungWith(row).map((pair) => Promise.all(pair.map(describe))));
+  if (turn !== opening) return;
+  const { image: opened, fault } = pairs.flat().find((each) => each.row === row);
+  if (opened) {
+    grey.start(opened, onStage);
+    stage.hang(pairs.flatMap(exams.places), opened);
+    $("#notice").hidden = true;
+    await stage.active.ready;
     if (turn !== opening) return;
-    grey.start(opened);
-    await viewer.open(opened);
-    if (turn === opening) present(row, opened);
-  } catch (error) {
-    if (turn === opening) panel.notice("This image cannot be shown", error.message);
-  } finally {
-    if (turn === opening) gate.wait("opening", false);
+    present(opened);
+  } else {
+    panel.notice(row.fault ? "This image cannot be shown" : `Not analysed: ${row.status}`, fault);
   }
+  gate.wait("opening", false);
 }
 
-function clear(row) {
-  image = undefined;
+function leaveFor(wanted, onStage) {
+  [row, image] = [wanted, undefined];
   worklist.select(row);
-  panel.heading(row);
-  panel.notice("");
-  viewer.close();
+  bookmark.keepPlace(row);
+  panel.heading(row.name, worklist.detailOf(row));
+  panel.setAdding(false);
+  if (!onStage) {
+    panel.notice("");
+    stage.hang([]);
+  }
   select();
-  sessionStorage.setItem("open", row.name); // For a reload. In the address it would enter the history.
 }
 
-function present(row, opened) {
+async function present(opened) {
   image = opened;
-  $("#notice").hidden = true;
-  panel.heading(row, image);
+  panel.heading(row.name, worklist.detailOf(row), image);
   update(image.key, image);
   gate.glance();
-  const next = worklist.neighbour(1);
-  if (next?.status === "analysed") describe(next).then(prefetch, () => {}); // Opening it tells any failure.
+  const next = await describe(worklist.neighbour(1));
+  if (next.image && stage.active) stage.prefetch(next.image);
 }

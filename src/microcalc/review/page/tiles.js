@@ -1,53 +1,56 @@
-// An image's tiles, as OpenSeadragon wants them. Each canvas keeps its true grey levels beside it.
+// An image's tiles, fetched when they are wanted. Each keeps its true grey levels beside its canvas.
 import { getTile } from "./api.js";
-import { $ } from "./dom.js";
+import { make } from "./dom.js";
 
-export const greyLevels = new WeakMap();
-const prefetched = new Map();
+const TILES_KEPT = 300; // At 2 MB each. A 4K screen can show half as many at once.
+const RETRY_MS = 1000;
+const tiles = new Map(); // The least lately wanted first.
+let changed;
 
-const idOf = (image, level, column, row) => `${image.key.pixel_hash}/${level}/${column}/${row}`;
-
-// OpenSeadragon counts levels up to the full size, and the server down from it.
-const download = ({ key, levels }, level, column, row) => getTile({ ...key, level: levels - 1 - level, column, row });
-
-function geometry({ width, height, levels, tile_px, overlap_px }) {
-  const { clientWidth, clientHeight } = $("#stage");
-  const shrinkage = Math.max(width / clientWidth, height / clientHeight) / devicePixelRatio;
-  // No level coarser than the first view is ever worth its time.
-  const minLevel = Math.max(levels - 1 - Math.floor(Math.log2(Math.max(shrinkage, 1))), 0);
-  return new OpenSeadragon.TileSource({ width, height, tileSize: tile_px, tileOverlap: overlap_px, minLevel, maxLevel: levels - 1 });
+export function watchTiles(handle) {
+  changed = handle;
 }
 
-/** Fetches the first view of an image that is likely to be opened next. */
-export function prefetch(image) {
-  const source = geometry(image);
-  const { x: columns, y: rows } = source.getNumTiles(source.minLevel);
-  prefetched.clear();
-  for (let n = 0; n < columns * rows; n++) {
-    const tile = [image, source.minLevel, n % columns, Math.floor(n / columns)];
-    prefetched.set(idOf(...tile), download(...tile).catch(() => undefined));
+/** The coarsest level that has a pixel for each of the screen's. Each level halves the one before. */
+export const levelFor = ({ levels }, zoom) => Math.min(Math.max(Math.floor(-Math.log2(zoom)), 0), levels - 1);
+
+async function download(id, tile, query, width) {
+  try {
+    tile.values = await getTile(query);
+    tile.canvas = make("canvas", { width, height: tile.values.length / width });
+  } catch (error) {
+    tile.fault = error.message;
+    setTimeout(() => (tiles.delete(id), changed()), RETRY_MS);
   }
+  changed();
 }
 
-export function tileSource(image, onFailure) {
-  const source = geometry(image);
-  source.hasTransparency = () => false;
-  source.getTileUrl = (...place) => idOf(image, ...place);
-  source.downloadTileAbort = () => {};
-  source.downloadTileStart = async (job) => {
-    const place = [job.tile.level, job.tile.x, job.tile.y];
-    try {
-      const values = (await prefetched.get(job.src)) ?? (await download(image, ...place));
-      const canvas = document.createElement("canvas");
-      canvas.width = Math.ceil(source.getTileBounds(...place, true).width);
-      canvas.height = values.length / canvas.width;
-      const context = canvas.getContext("2d", { alpha: false });
-      greyLevels.set(context, { values });
-      job.finish(context, null, "context2d");
-    } catch (error) {
-      onFailure(error);
-      job.fail(error.message, null);
+function tileAt(image, level, column, row, fetching) {
+  const { key, tile_px, overlap_px } = image;
+  const id = `${key.pixel_hash}/${level}/${column}/${row}`;
+  let tile = tiles.get(id);
+  if (!tile && !fetching) return {};
+  if (!tile) {
+    // `left` and `top` are where its canvas starts, which is a little before its own square.
+    const [left, top] = [column, row].map((index) => Math.max(index * tile_px - overlap_px, 0));
+    const right = Math.min((column + 1) * tile_px + overlap_px, Math.ceil(image.width / 2 ** level));
+    tile = { level, column, row, left, top };
+    download(id, tile, { ...key, level, column, row }, right - left);
+  }
+  tiles.delete(id);
+  tiles.set(id, tile);
+  if (tiles.size > TILES_KEPT) tiles.delete(tiles.keys().next().value);
+  return tile;
+}
+
+/** The tiles of a level under a part of the image. One that has not arrived has no `canvas`. */
+export function tilesOver(image, level, { left = 0, top = 0, right = image.width, bottom = image.height } = {}, fetching = true) {
+  const side = image.tile_px * 2 ** level;
+  const found = [];
+  for (let row = Math.floor(top / side); row * side < bottom; row++) {
+    for (let column = Math.floor(left / side); column * side < right; column++) {
+      found.push(tileAt(image, level, column, row, fetching));
     }
-  };
-  return source;
+  }
+  return found;
 }

@@ -1,0 +1,115 @@
+"""How far two readers agree."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from microcalc.errors import MicrocalcError
+from microcalc.review.decisions import pairs
+from microcalc.review.store import Store
+from microcalc.review.subject import Subject
+
+_WHO = {
+    (True, True): "both",
+    (True, False): "first",
+    (False, True): "second",
+    (False, False): "neither",
+}
+
+
+class Overlap(NamedTuple):
+    """How many were found by both readers, by only one of them, and by neither."""
+
+    both: int = 0
+    first: int = 0
+    second: int = 0
+    neither: int = 0
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's; None if both readers always gave one and the same answer."""
+        both, first, second, neither = self
+        chance = (both + first) * (first + neither) + (both + second) * (second + neither)
+        return 2 * (both * neither - first * second) / chance if chance else None
+
+    @property
+    def dice(self) -> float | None:
+        """The share of all their findings that the other reader has too."""
+        found = 2 * self.both + self.first + self.second
+        return 2 * self.both / found if found else None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Two readings of the images that both readers have fully reviewed.
+
+    Attributes:
+        images: By whether a reader has any cluster in them.
+        clusters: Those within 5 mm of each other are the same, one to one.
+        differing: The images with a cluster that only one reader has.
+        unshared: How many images only one reader has fully reviewed. They are not compared.
+    """
+
+    images: Overlap
+    clusters: Overlap
+    differing: tuple[str, ...]
+    unshared: int
+
+    def __str__(self) -> str:
+        images, clusters = self.images, self.clusters
+        lines = [
+            f"Images fully reviewed by both: {sum(images)}; by only one: {self.unshared}.",
+            f"Images with a cluster: {_shares(images)}, neither {images.neither}. "
+            f"Cohen's kappa: {_figure(images.kappa)}.",
+            f"Clusters: {_shares(clusters)}. Dice: {_figure(clusters.dice)}.",
+        ]
+        return "\n".join(lines + [f"They differ on {name}" for name in self.differing])
+
+
+def compare_readers(
+    folder: Path | str,
+    first: Store,
+    second: Store,
+    *,
+    images: Path | str | None = None,
+    spacing_mm: float | None = None,
+) -> Agreement:
+    """Compare two files of decisions on a folder's images. Equal images count once.
+
+    `folder`, `images` and `spacing_mm` are as for `export_truth`.
+
+    Example:
+        compare_readers("results", Store("anna.sqlite"), Store("ben.sqlite")).images.kappa
+    """
+    if first.path.samefile(second.path):
+        raise MicrocalcError(f"both readers' file is {first.path}; name one with --decisions")
+    with Subject.open(folder, images, spacing_mm) as subject:
+        entries = {each.facts.pixel_hash: each for each in subject.record.all_entries()}
+    ones, others = (
+        {key: review.clusters for key, review in store.reviews().items() if review.complete}
+        for store in (first, second)
+    )
+    found, clusters, differing = Counter[str](), Counter[str](), []
+    for key, entry in entries.items():
+        if key in ones and key in others and entry.facts.spacing:
+            one, other = ones[key], others[key]
+            both = len(pairs(one, other, entry.facts.spacing))
+            found[_WHO[bool(one), bool(other)]] += 1
+            clusters.update(both=both, first=len(one) - both, second=len(other) - both)
+            if both < max(len(one), len(other)):
+                differing.append(entry.image)
+    if not found:
+        raise MicrocalcError(
+            f"no image of {folder} is fully reviewed in both {first.path} and {second.path}"
+        )
+    unshared = len((ones.keys() ^ others.keys()) & entries.keys())
+    return Agreement(Overlap(**found), Overlap(**clusters), tuple(differing), unshared)
+
+
+def _shares(overlap: Overlap) -> str:
+    return f"both {overlap.both}, only the first {overlap.first}, only the second {overlap.second}"
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.2f}"

@@ -1,0 +1,146 @@
+"""Finding images, coming back to them, and hanging an exam."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from pydicom import Dataset, uid
+from review.reader import look, names, press, reload, settle, verdicts, visit
+
+from microcalc.readers import read
+from microcalc.records import Facts, Findings
+from microcalc.results import Input, Outcome, Record, Run
+from microcalc.review import Store
+
+
+@pytest.fixture
+def exams(tmp_path):
+    """One patient's four views and two more, all stored with the chest wall on the left."""
+    views = [
+        (1, "L", "MLO"),
+        (1, "L", "CC"),
+        (1, "R", "MLO"),
+        (1, "R", "CC"),
+        (2, "L", "CC"),
+        (2, "R", "XCCL"),
+    ]
+    with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
+        for n, (study, side, view) in enumerate(views):
+            pixels = np.zeros((800, 600), np.uint16)
+            pixels[:, : 100 + 60 * n] = np.random.default_rng(n).integers(2000, 3000, (800, 1))
+            file = Dataset()
+            file.SOPClassUID = uid.DigitalMammographyXRayImageStorageForPresentation
+            file.Modality, file.PatientID, file.StudyInstanceUID = "MG", "p", f"2.25.{study}"
+            file.ImageLaterality, file.ViewPosition, file.PixelSpacing = side, view, [0.1, 0.1]
+            file.set_pixel_data(pixels, "MONOCHROME2", 12)
+            file.save_as(tmp_path / f"colour-{n}.dcm", enforce_file_format=True)
+            source = Input(tmp_path / f"colour-{n}.dcm")
+            record.add(Outcome.analysed(source, source.read(), Findings(())))
+    return tmp_path / "r"
+
+
+def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(page, serve, exams):
+    visit(page, serve(exams).link)
+    page.get_by_label("Hanging").select_option("4")
+    settle(page)
+    expect(page.locator(".caption")).to_have_text(
+        ["R CC · mirrored", "L CC", "R MLO · mirrored", "L MLO"]
+    )
+    shot, box = look(page)
+    middle, zoom = shot.shape[1] / 2 + 1, (len(shot) + 2) / 2 / 800
+    for half, widths in (shot[20:200], (280, 160)), (shot[-200:-20], (220, 100)):
+        lit = np.flatnonzero(half.any(axis=(0, 2)))
+        assert (middle - lit[0], lit[-1] - middle) == pytest.approx(
+            np.multiply(widths, zoom), abs=3
+        )
+
+    spot = box["x"] + middle - 200 * zoom, box["y"] + 300 * zoom
+    page.mouse.click(*spot)
+    expect(page.locator("#name")).to_have_text("colour-3.dcm")
+    settle(page)
+    press(page, "m")
+    page.mouse.click(*spot)
+    expect(verdicts(page)).to_have_text(["added"])
+    (circle,) = Store().review(read(exams.with_name("colour-3.dcm")).pixel_hash).clusters
+    assert (circle.x_px, circle.y_px) == pytest.approx((200, 300), abs=4)
+    press(page, "f")  # On to the exam's other views, before the next exam.
+    expect(page.locator("#name")).to_have_text("colour-0.dcm")
+
+    press(page, "e", "e")
+    page.get_by_role("button", name="Exam 2").click()
+    expect(page.locator("#name")).to_have_text("colour-4.dcm")  # The same view of it.
+    expect(page.locator("#views button")).to_have_text(["L CC", "R XCCL"])
+
+
+def test_a_search_tells_sides_and_views_apart_opens_its_hit_and_ends(page, serve, exams):
+    visit(page, serve(exams).link)
+    press(page, "/", *"l cc")
+    expect(names(page)).to_have_text(["colour-1.dcm", "colour-4.dcm"])
+    press(page, "Escape")
+    expect(names(page)).to_have_count(6)
+    press(page, "/", *"R CC", "Enter")
+    expect(names(page)).to_have_text(["colour-3.dcm"])
+    expect(page.locator("#name")).to_have_text("colour-3.dcm")
+    press(page, "Escape")
+    expect(names(page)).to_have_count(6)
+
+
+def test_a_sample_outlasts_a_reload_and_a_new_start_and_says_when_it_is_done(
+    page, other_page, serve, scan, results
+):
+    folder = results({scan(f"{n}.png", n): [] for n in range(8)})
+    server = serve(folder)
+    visit(page, server.link)
+    page.get_by_label("Order").select_option("sample")
+    page.get_by_label("Show").select_option("open")
+    page.get_by_label("Sample size").fill("3")
+    with page.expect_response(lambda answer: '"0.55"' in (answer.request.post_data or "")):
+        page.locator("#threshold").fill("0.55")
+    first, second, third = names(page).all_text_contents()
+    names(page).last.click()
+    reload(page)
+    expect(page.locator("#name")).to_have_text(third)
+    expect(page.locator("#threshold-value")).to_have_text("0.55")
+    press(page, "f")
+    expect(page.locator("#name")).to_have_text(first)
+    press(page, "f")
+    server.kill()
+
+    visit(other_page, serve(folder).link)
+    expect(names(other_page)).to_have_text([second])
+    expect(other_page.locator("#done")).to_be_hidden()
+    press(other_page, "f", "f")
+    expect(other_page.locator("#done")).to_contain_text("This list is done")
+    assert len(Store().reviews()) == 3
+
+
+def test_a_long_worklist_filters_and_samples(page, serve, proposal, tmp_path):
+    rng = np.random.default_rng(0)
+    with Record.create(tmp_path / "long", Run(tmp_path, "model")) as record:
+        for n in range(3000):
+            findings = Findings((proposal(50, 50, n / 3000),))
+            source = Input(tmp_path / f"{n:04}.png")
+            facts = Facts(pixel_hash=rng.bytes(16).hex())
+            record.add(Outcome(source, "analysed", "", findings, facts))
+    visit(page, serve(tmp_path / "long").link)
+    expect(names(page).first).to_have_text("2999.png")
+    page.locator("#worklist").evaluate("list => { list.scrollTop = list.scrollHeight }")
+    expect(names(page).last).to_have_text("0000.png")
+    expect(names(page).last).to_be_in_viewport()
+    assert names(page).count() < 40
+
+    page.get_by_label("Show").select_option("flagged")
+    expect(page.locator("#tally")).to_contain_text("of 599 images")  # The open one has no file.
+    press(page, "/", *"299 PNG")
+    expect(page.locator("#tally")).to_contain_text("of 9 images")
+
+    def sample():
+        reload(page)
+        page.get_by_label("Show").select_option("all")
+        page.get_by_label("Order").select_option("sample")
+        page.get_by_label("Sample size").fill("15")
+        return sorted(int(name[:4]) for name in names(page).all_text_contents())
+
+    drawn = sample()
+    assert len(drawn) == 15
+    assert drawn[0] < 1000 < 2000 < drawn[-1]
+    assert sample() == drawn
