@@ -190,6 +190,8 @@ def test_a_decision_that_is_not_on_disk_is_not_shown(
     server.kill()
     press(page, "Escape", "f")
     expect(page.get_by_role("alert")).to_contain_text("the server does not answer")
+    press(page, "n")
+    expect(page.locator("#notice")).to_contain_text("the server does not answer")
     expect(page.locator("#tally")).to_contain_text("0 of 2")
 
 

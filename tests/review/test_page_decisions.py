@@ -1,5 +1,7 @@
 """No decision is lost, or put on a mark or an image that it was not meant for."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 from review.reader import button, click, held, press, settle, verdicts, visit
@@ -62,6 +64,18 @@ def test_undo_takes_back_the_pages_own_step_and_says_which(page, other_page, lin
     press(page, "Shift+U")
     expect(page.locator("#status")).to_have_text("Redid accepting mark 1 on a.png")
     assert stored() == [(["accepted", "rejected"], False)]
+
+
+def test_another_reader_on_the_same_port_inherits_no_steps(page, serve, scan, results, tmp_path):
+    folder = results({scan("a.png", 1): []})
+    first = serve(folder)
+    visit(page, first.link)
+    press(page, "f")
+    first.kill()
+    options = "--port", str(urlsplit(first.link).port), "--decisions", tmp_path / "other.sqlite"
+    visit(page, serve(folder, *options).link)
+    press(page, "u")
+    expect(page.locator("#status")).to_have_text("Nothing to undo")
 
 
 def test_a_double_click_is_one_decision(page, link):

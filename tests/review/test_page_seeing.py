@@ -68,6 +68,7 @@ def test_the_overview_shows_where_the_reader_has_been(page, serve, scan, results
     first = visited()
     assert 0.03 < first.mean() < 0.08
     overview.click(position={"x": 20, "y": 20})
+    look(page)  # A part counts only once its tiles have come.
     press(page, "n", "p")
     later = visited()
     assert later[20, 20]

@@ -16,9 +16,10 @@ def marked(proposal: Cluster) -> str:
     if not (spots := proposal.calcifications):
         return "Its detector gave this mark a place and a score, and no reason."
     likely = sum(spot.score >= _LIKELY for spot in spots)
+    share = "all" if likely == len(spots) else likely or "none"
     return (
         f"Marked for {_count(len(spots), 'spot')} within {max(proposal.size_mm, 1):.0f} mm, "
-        f"{likely or 'none'} of them likely to be calcium; the plainest stands "
+        f"{share} of them likely to be calcium; the plainest stands "
         f"{max(spot.contrast for spot in spots):.0f} times as high as the noise."
     )
 

@@ -9,7 +9,7 @@ async function request(path, query, options) {
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   const cause = typeof detail === "string" ? detail : `the server answered ${response.status}`;
-  throw Object.assign(new Error(cause), { stale: response.status === PRECONDITION_FAILED });
+  throw Object.assign(new Error(cause), { answered: true, stale: response.status === PRECONDITION_FAILED });
 }
 
 export const get = async (path, query) => (await request(path, query)).json();

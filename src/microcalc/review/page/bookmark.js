@@ -1,15 +1,15 @@
-// Where the reader was. A tab keeps its own across a reload. The server keeps the controls' last
-// settings for the next start, whose address, and so the browser's storage, will be another.
+// The controls' settings. A tab keeps its own, and the server keeps the last for the next start.
 import { post } from "./api.js";
 import { $ } from "./dom.js";
 import * as panel from "./panel.js";
+import * as tab from "./tab.js";
 
 const CONTROLS = ["order", "filter", "sample-size", "threshold", "hanging"];
 const settings = () => Object.fromEntries(CONTROLS.map((id) => [id, $(`#${id}`).value]));
-const keepInTab = () => sessionStorage.setItem("settings", JSON.stringify(settings()));
+const keepInTab = () => tab.keep("settings", settings());
 
 export function restore(kept) {
-  const wanted = JSON.parse(sessionStorage.getItem("settings")) ?? kept;
+  const wanted = tab.recall("settings") ?? kept;
   for (const id of CONTROLS) {
     if (id in wanted) $(`#${id}`).value = wanted[id];
     $(`#${id}`).addEventListener("input", keepInTab);
@@ -19,7 +19,3 @@ export function restore(kept) {
   }
   keepInTab();
 }
-
-// In the address, a name would enter the browser's history.
-export const keepPlace = (row) => sessionStorage.setItem("open", row.name);
-export const place = () => sessionStorage.getItem("open");

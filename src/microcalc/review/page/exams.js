@@ -47,7 +47,7 @@ export function hungWith(row) {
 
 /** The stage's places for a pair of `{ row, image }`, where a `fault` may stand for the image. */
 export function places(pair) {
-  if (pair.length === 1) return [{ image: pair[0].image, caption: "" }];
+  if (pair.length === 1) return [{ image: pair[0].image, mirrored: false, caption: "" }];
   const known = pair.some(({ row }) => row && hasSide(row));
   // With no side to go by nothing is mirrored, and each image goes where its chest wall is inwards.
   const swap = !known && (pair[0].image?.chest_wall === "left" || pair[1].image?.chest_wall === "right");

@@ -12,6 +12,7 @@ import * as remarks from "./remarks.js";
 import * as saving from "./saving.js";
 import * as session from "./session.js";
 import * as stage from "./stage.js";
+import * as tab from "./tab.js";
 import * as why from "./why.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
@@ -70,7 +71,7 @@ const ON_AN_IMAGE = {
   previousMark: () => session.stepMark(-1),
   nextView: () => session.open(exams.nextView(session.row)),
   enlarge: why.enlarge,
-  zoomToMark: () => session.selected && stage.move((view) => view.fillWith(session.selected.circle)),
+  zoomToMark: () => session.selected && stage.move((view) => view.fillWith(session.selected)),
   zoomIn: () => stage.move((view) => view.zoomBy(1.5)),
   zoomOut: () => stage.move((view) => view.zoomBy(1 / 1.5)),
   fit: () => stage.move((view) => view.fit()),
@@ -99,10 +100,10 @@ const DECISIONS = {
   complete: deciding.complete,
   reopen: deciding.reopen,
 };
-const ONCE_A_PRESS = new Set([...Object.keys(DECISIONS), "add", "undo", "redo"]).difference(new Set(["shrink", "grow"]));
+const ONCE_A_PRESS = [...Object.keys(DECISIONS), "add", "undo", "redo"].filter((action) => !["shrink", "grow"].includes(action));
 
 bind((action, repeated) => {
-  if (repeated && ONCE_A_PRESS.has(action)) return;
+  if (repeated && ONCE_A_PRESS.includes(action)) return;
   if (action in ANY_TIME) ANY_TIME[action]();
   else if (action in DECISIONS) gate.pass(() => session.image && DECISIONS[action]());
   else if (session.image) ON_AN_IMAGE[action]();
@@ -129,7 +130,7 @@ function start(run) {
   session.start(run);
   exams.start(run.images);
   worklist.start(run.images, (row) => session.open(row));
-  const row = worklist.named(bookmark.place()) ?? worklist.first();
+  const row = worklist.named(tab.recall("open")) ?? worklist.first();
   row ? session.open(row) : panel.notice(run.images.length ? "No image is in this list" : "This run has no images");
 }
 

@@ -4,6 +4,7 @@ import { tilesOver } from "./tiles.js";
 import { painted } from "./window.js";
 
 const SIDE = 160;
+const TRAIL_SIDE = 320;
 const LARGEST_SHARE = 0.3; // Of the pane's shorter side.
 const canvas = $("#overview");
 const colour = (name) => getComputedStyle(canvas).getPropertyValue(name);
@@ -14,7 +15,7 @@ const rectangle = ({ left, top, right, bottom }) => [left, top, right - left, bo
 
 export function note({ image, view }) {
   if (view.zoom < 1) return;
-  const scale = (2 * SIDE) / Math.max(image.width, image.height);
+  const scale = TRAIL_SIDE / Math.max(image.width, image.height);
   const trail = trails.get(image.key.pixel_hash) ?? make("canvas", { width: image.width * scale, height: image.height * scale });
   trails.set(image.key.pixel_hash, trail);
   const pen = trail.getContext("2d");

@@ -4,14 +4,14 @@
 import { get, post } from "./api.js";
 import * as panel from "./panel.js";
 import * as session from "./session.js";
+import * as tab from "./tab.js";
 import * as worklist from "./worklist.js";
 
 const STEPS_KEPT = 200;
-const { done, undone } = JSON.parse(sessionStorage.getItem("steps")) ?? { done: [], undone: [] };
+const { done, undone } = tab.recall("steps") ?? { done: [], undone: [] };
 
-addEventListener("pagehide", () => {
-  sessionStorage.setItem("steps", JSON.stringify({ done: done.slice(-STEPS_KEPT), undone: undone.slice(-STEPS_KEPT) }));
-});
+tab.keep("steps", null); // Or a duplicate of this tab would take them for its own.
+addEventListener("pagehide", () => tab.keep("steps", { done: done.slice(-STEPS_KEPT), undone: undone.slice(-STEPS_KEPT) }));
 
 async function write(key, route, body) {
   panel.say("Saving…");

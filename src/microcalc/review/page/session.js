@@ -1,12 +1,12 @@
 // The open image and its selected mark.
 import { get } from "./api.js";
-import * as bookmark from "./bookmark.js";
 import { $ } from "./dom.js";
 import * as exams from "./exams.js";
 import * as gate from "./gate.js";
 import * as overlay from "./overlay.js";
 import * as panel from "./panel.js";
 import * as stage from "./stage.js";
+import * as tab from "./tab.js";
 import { explain } from "./why.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
@@ -80,9 +80,14 @@ async function describe(wanted) {
   if (!wanted) return {};
   if (wanted.status !== "analysed") return { row: wanted, fault: wanted.reason || wanted.status };
   const key = { name: wanted.name, pixel_hash: wanted.pixel_hash };
-  const described = await get("image", key).then((facts) => ({ image: { key, ...facts } }), ({ message }) => ({ fault: message }));
-  worklist.setFault(wanted, described.fault);
-  return { row: wanted, ...described };
+  try {
+    const facts = await get("image", key);
+    worklist.setFault(wanted, undefined);
+    return { row: wanted, image: { key, ...facts } };
+  } catch ({ answered, message }) {
+    if (answered) worklist.setFault(wanted, message); // A silent server says nothing about the image.
+    return { row: wanted, fault: message };
+  }
 }
 
 /** Opening another image meanwhile takes over. */
@@ -104,7 +109,7 @@ export async function open(wanted, news = "") {
     if (turn !== opening) return;
     present(opened);
   } else {
-    panel.notice(row.fault ? "This image cannot be shown" : `Not analysed: ${row.status}`, fault);
+    panel.notice(row.status === "analysed" ? "This image cannot be shown" : `Not analysed: ${row.status}`, fault);
   }
   gate.wait("opening", false);
 }
@@ -112,7 +117,7 @@ export async function open(wanted, news = "") {
 function leaveFor(wanted, onStage) {
   [row, image] = [wanted, undefined];
   worklist.select(row);
-  bookmark.keepPlace(row);
+  tab.keep("open", row.name);
   panel.heading(row.name, worklist.detailOf(row));
   panel.setAdding(false);
   if (!onStage) {

@@ -2,7 +2,7 @@
 // image's corner always lies on one of them, so that at 100 % each is one pixel of the file.
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const MOST_ZOOM = 16;
-const CLUSTER_SHARE = 0.8; // Of the view's shorter side.
+const CLUSTER_SHARE = 0.8; // Of the view's width or height.
 
 export class View {
   fitted = true;
@@ -68,8 +68,12 @@ export class View {
     this.moveTo({ x_px: towards("x_px"), y_px: towards("y_px") }, zoom);
   }
 
-  fillWith(circle) {
-    this.moveTo(circle, (CLUSTER_SHARE * Math.min(this.size.width, this.size.height)) / (2 * circle.radius_px));
+  fillWith({ proposal, circle: { x_px, y_px, radius_px } }) {
+    const corners = proposal?.outline.length ? proposal.outline : [-radius_px, radius_px].map((px) => [x_px + px, y_px + px]);
+    const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
+    const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
+    const zoom = CLUSTER_SHARE * Math.min(this.size.width / (right - left), this.size.height / (bottom - top));
+    this.moveTo({ x_px: (left + right) / 2, y_px: (top + bottom) / 2 }, zoom);
   }
 
   /** Follows the selection, unless the whole image is in view anyway. */
