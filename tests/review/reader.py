@@ -51,6 +51,7 @@ def held(page, route):
 def look(page):
     """The stage without its instruments, as colour pixels, and its place on the page."""
     expect(page.locator(".pane[aria-busy=true]")).to_have_count(0)
+    page.evaluate("new Promise(requestAnimationFrame)")
     box = page.locator("#stage").bounding_box()
     box = {name: math.ceil(value) for name, value in box.items()}
     box |= {"width": box["width"] - 2, "height": box["height"] - 2}

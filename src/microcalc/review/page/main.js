@@ -28,7 +28,7 @@ function add(point) {
 
 function toggle(layer) {
   press(layer, (layers[layer] = !layers[layer]));
-  stage.redraw();
+  stage.redrawMarks();
 }
 
 function cancel() {

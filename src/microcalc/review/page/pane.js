@@ -41,8 +41,13 @@ export class Pane {
     return this.view.toImage(within(clientX, left), within(clientY, top));
   }
 
+  outdate() {
+    this.outdated = this.element.ariaBusy = true;
+  }
+
   /** Tells whether every tile was there. Until then, coarser ones stand in. */
   draw() {
+    this.outdated = false;
     const { image, view } = this;
     const level = levelFor(image, view.zoom);
     const wanted = tilesOver(image, level, view.visible);

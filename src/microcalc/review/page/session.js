@@ -51,13 +51,13 @@ export function select(mark = selected) {
   selected = (mark && markAt(placeOf(mark))) ?? undecided()[0] ?? shown()[0];
   panel.marks(image, shown(), selected, goTo);
   explain(image, selected);
-  stage.redraw();
+  stage.redrawMarks();
 }
 
 export function goTo(mark) {
   moves++;
   select(mark);
-  if (selected) stage.move((view) => view.reveal(selected.circle));
+  if (selected && !stage.active.view.fitted) stage.move((view) => view.moveTo(selected.circle));
 }
 
 export const stepMark = (step) => goTo(shown().at((shown().indexOf(selected) + step) % shown().length));

@@ -18,13 +18,17 @@ export const shows = (name) => panes.some(({ image }) => image.key.name === name
 export const images = () => panes.map(({ image }) => image);
 
 export function redraw() {
-  for (const { element } of panes) element.ariaBusy = true;
+  for (const pane of panes) pane.outdate();
+  redrawMarks();
+}
+
+/** Spares the pictures, which take far longer. */
+export function redrawMarks() {
   frame ??= requestAnimationFrame(() => {
     frame = undefined;
     for (const pane of panes) {
-      const whole = pane.draw();
+      if (pane.outdated && pane.draw()) overview.note(pane);
       handlers.draw(pane);
-      if (whole) overview.note(pane);
     }
     if (active) overview.draw(active);
   });

@@ -75,9 +75,4 @@ export class View {
     const zoom = CLUSTER_SHARE * Math.min(this.size.width / (right - left), this.size.height / (bottom - top));
     this.moveTo({ x_px: (left + right) / 2, y_px: (top + bottom) / 2 }, zoom);
   }
-
-  /** Follows the selection, unless the whole image is in view anyway. */
-  reveal(circle) {
-    if (!this.fitted) this.moveTo(circle);
-  }
 }

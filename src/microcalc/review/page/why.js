@@ -12,7 +12,7 @@ export function explain(image, mark) {
   const query = mark && { ...image.key, ...mark.circle };
   if (JSON.stringify(query) === wanted && query) return;
   const asked = (wanted = JSON.stringify(query));
-  for (const id in SOURCES) $(`#${id}`).width = $(`#${id}`).height = SIDE;
+  for (const id in SOURCES) $(`#${id}`).width = $(`#${id}`).height = 1;
   for (const id of ["width", "sentence", "note"]) $(`#why-${id}`).textContent = "";
   $("#why").ariaBusy = Boolean(mark);
   clearTimeout(timer);
@@ -51,9 +51,10 @@ function ring(pen, x, y, radius, look) {
 function show({ pictures, spots, width_mm, sentence, note }, radius_mm) {
   const perMm = SIDE / width_mm;
   for (const [id, stage] of Object.entries(SOURCES)) {
-    const [pen, picture] = [$(`#${id}`).getContext("2d"), pictures[stage]];
-    $(`#${id}`).parentElement.classList.toggle("absent", !picture);
+    const [canvas, picture] = [$(`#${id}`), pictures[stage]];
+    canvas.parentElement.classList.toggle("absent", !picture);
     if (!picture) continue;
+    const pen = Object.assign(canvas, { width: SIDE, height: SIDE }).getContext("2d");
     pen.imageSmoothingEnabled = id !== "segmentation";
     if (id === "spots") pen.globalAlpha = 0.6; // Dimmed, for the rings to stand out.
     pen.drawImage(picture, 0, 0, SIDE, SIDE);
