@@ -3,8 +3,10 @@
 python benchmarks/accuracy.py MODEL_DIR...    (folders made by `microcalc train --folds`)
 """
 
+import runpy
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,10 +15,11 @@ from planted import DATA, DIFFUSE, Background, Target, digitals, donors, films, 
 
 import microcalc
 from microcalc.datasets import read_truth
+from microcalc.detection.prepare import prepare
 from microcalc.evaluation import RATES, Froc, ImageScores, match
-from microcalc.models import Calibration, Model
+from microcalc.models import Calibration, Model, Scale
 from microcalc.records import DEFAULT_MIN_SCORE
-from microcalc.results import Record
+from microcalc.simulation import Planting, plant
 
 SENSITIVITIES = (0.5, 0.6, 0.7, 0.8)
 
@@ -76,28 +79,46 @@ def print_breakdown(scored: list[Scored]) -> None:
 
 
 def print_real(folder: Path) -> None:
-    with Record.open(folder / "folds" / "results") as record:
-        by_image: dict[str, list] = {}
-        for mark in record.marks():
-            by_image.setdefault(mark.image, []).append((mark.x_px, mark.y_px, mark.score))
-    images = []
-    for case in read_truth(DATA / "mias" / "truth.csv"):
-        found = by_image.get(case.image.name, [])
-        false = [mark[2] for mark in found] if case.kind == "normal" else None
-        hit = match(found, case.clusters, case.spacing_mm)
-        images.append(ImageScores(case.patient, hit.cluster_scores, false))
-    print_froc("Real clusters", Froc(images))
-    print("  diffuse films:", ", ".join(f"{name} {by_image[name][0][2]:.3f}" for name in DIFFUSE))
+    """By the rule of `../shared/score.py`, which also lets a wide mark find a cluster."""
+    results, yardstick = folder / "folds" / "results", runpy.run_path(DATA.parent / "score.py")
+    tables = microcalc.load_results(results)
+    for kind in "mias", "digital":
+        found, total = yardstick["found_per_rate"](DATA / kind / "truth.csv", results)
+        print(f"\nReal clusters in {kind}, found of {total} at each rate: {found}")
+        cases = read_truth(DATA / kind / "truth.csv")
+        normals = {f"{kind}/{case.image.name}" for case in cases if case.kind == "normal"}
+        scores = tables.clusters.score[tables.clusters.image.isin(normals)]
+        for name, least in ("default", DEFAULT_MIN_SCORE), ("four-view exam", 1 / 1.025):
+            print(f"  {name} threshold: {sum(scores >= least)} marks on {len(normals)} normals")
+        best = tables.images.set_index("image").score
+        for case in cases:
+            if case.image.name in DIFFUSE or (case.clusters and kind == "digital"):
+                print(f"  {case.image.name}: {best[f'{kind}/{case.image.name}']:.3f}")
 
 
-def variants(model: Model) -> dict[str, Model]:
+def by_shape(background: Background, model: Model) -> Iterator[tuple[str, bool]]:
+    """Whether each of the simulator's own clusters is marked, at a faint and a plain contrast."""
+    tissue, rng = prepare(background.image), np.random.default_rng(list(background.name.encode()))
+    for name, contrast in ("faint", 5), ("plain", 10):
+        settings = Planting(clusters=8, strays=0, mimics=0, speckled_share=0, contrast=contrast)
+        image, items = plant(tissue, rng, settings)
+        found = marks(image, model)
+        for item in (item for item in items if item.kind == "cluster"):
+            (best,) = match(found, [item.circle], image.spacing).cluster_scores
+            yield f"{item.shape}, {name}", best >= DEFAULT_MIN_SCORE
+
+
+def variants(model: Model, medium: str) -> dict[str, Model]:
     """The model, and the same with one stage swapped or left out, without training again."""
     som = model.stages.segmentation.model_copy(update={"method": "som"})
-    return {
-        "whole": model,
+    both = {"whole": model, "no picture": replace(model, picture=None)}
+    if medium == "digital":
+        return both | {"no detail": replace(model, detail=None)}
+    return both | {
         # Spot sums need a calibration of their own; this one keeps their order and joins nothing.
-        "no context": replace(model, context=None, calibration=Calibration(intercept=5)),
-        "no detail": replace(model, detail=None),
+        "no context": replace(
+            model, context=None, picture=None, calibration=Calibration(coarse=Scale(intercept=5))
+        ),
         "SOM": replace(model, stages=model.stages.model_copy(update={"segmentation": som})),
     }
 
@@ -110,15 +131,12 @@ def print_planted(results: dict[str, dict[str, list[Scored]]]) -> None:
     for wanted in SENSITIVITIES:
         needed = np.append(rates, np.nan)[np.searchsorted(found, wanted)]
         print(f"  false marks needed to find {wanted:.0%}: {needed:.3f}")
-    print(
-        f"  false marks at the four-view exam threshold (meant: 0.025): {curve.at(0.9756)[0]:.3f}"
-    )
     print_breakdown(film["whole"])
-    for name in "no context", "SOM":
+    for name in "no picture", "no context", "SOM":
         print(f"  {name}: {froc(film[name]).sensitivity([0.25])[0]:.1%} at 0.25")
 
     print("\nPlanted in digital images, whose own marks may be real calcifications")
-    for name in "whole", "no detail":
+    for name in "whole", "no picture", "no detail":
         rate, found = froc(digital[name]).at(DEFAULT_MIN_SCORE)
         print(f"  {name}: {found:.1%} at the default threshold, {rate:.2f} marks when unplanted")
     print_breakdown(digital["whole"])
@@ -127,6 +145,7 @@ def print_planted(results: dict[str, dict[str, list[Scored]]]) -> None:
 def main(folders: list[Path]) -> None:
     cut = donors()
     results = {folder: defaultdict(lambda: defaultdict(list)) for folder in folders}
+    shapes = {folder: defaultdict(list) for folder in folders}
     for medium, backgrounds in ("film", films()), ("digital", digitals()):
         for background in backgrounds:
             copies = list(planted(background, cut))
@@ -134,12 +153,17 @@ def main(folders: list[Path]) -> None:
                 for model in map(microcalc.load_model, sorted(folder.glob("folds/model-*"))):
                     # A film is new to one fold's model, and a digital image to all of them.
                     if background.image.pixel_hash not in model.seen:
-                        for name, variant in variants(model).items():
+                        for shape, marked in by_shape(background, model):
+                            shapes[folder][f"{shape}, {medium}"].append(marked)
+                        for name, variant in variants(model, medium).items():
                             results[folder][medium][name].append(score(background, copies, variant))
     for folder in folders:
         print(f"\n===== {folder}")
         print_real(folder)
         print_planted(results[folder])
+        print("\nThe simulator's shapes, at the default threshold")
+        for shape, marked in sorted(shapes[folder].items()):
+            print(f"  {shape:40} {np.mean(marked):.0%} of {len(marked)}")
 
 
 if __name__ == "__main__":

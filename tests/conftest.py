@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -36,6 +37,12 @@ def shared():
 def program():
     """Finds a system program by name."""
     return lambda name: shutil.which(name) or _missing(f"needs the program {name}")
+
+
+@pytest.fixture(scope="session")
+def train_extra():
+    if not (find_spec("torch") and find_spec("onnx")):
+        _missing("needs the train extra")
 
 
 @pytest.fixture(scope="session")

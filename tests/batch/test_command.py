@@ -139,7 +139,7 @@ def test_dicom_exams_carry_keys_and_no_identifier(tmp_path, dicom, rows):
     cut = dicom(folder / "b/mlo.dcm", study="1.2.826.0.1.777.2", ViewPosition="MLO")
     cut.write_bytes(cut.read_bytes()[:-5000])
     summary = detect_all(folder, out, overlays=True, workers=1)
-    assert "calibrated on film" in str(summary)
+    assert "calibrated on" not in str(summary)
     image = rows(out / "images.csv")[0]
     facts = [image[name] for name in ("kind", "raw", "side", "view", "patient", "exam")]
     assert facts == ["digital", "0", "L", "CC", "P00001", "X00001"]

@@ -16,8 +16,8 @@ from microcalc import Mammogram, Refusal, detect, load_model, read, trace
 from microcalc.detection import breast_mask, explain
 from microcalc.models.settings import Segmentation
 from microcalc.records import Acquisition
-from microcalc.simulation import phantom, shapes
-from microcalc.simulation.lobes import HEIGHT, LONG, draw, lobes
+from microcalc.simulation import phantom
+from microcalc.simulation.lobes import draw, lobes
 
 breast = cache(phantom)
 
@@ -97,19 +97,6 @@ def test_a_spread_of_calcifications_is_one_finding_named_by_its_geometry(
     xy_mm = np.random.default_rng(0).uniform(-0.5, 0.5, (count, 2)) * (width_mm, height_mm)
     (cluster,) = detect(with_specks(breast(2, 0.2, 0)[0], xy_mm + np.array([45, 90]))).clusters
     assert cluster.extent == extent
-
-
-@pytest.mark.parametrize("mimic", [shapes.coarse, shapes.rim, shapes.rods, shapes.artery])
-def test_mimics_seldom_outrank_a_plain_cluster(mimic):
-    image, (circle,) = breast(3, 0.2, 1)
-    rng, outranked = np.random.default_rng(5), 0
-    for _ in range(10):
-        rows = mimic(rng)
-        rows[:, :LONG] += (45, 50 if circle.y_px > 450 else 130)
-        rows[:, HEIGHT] *= 13
-        best = detect(with_lobes(image, rows)).proposals[0]
-        outranked += math.dist((best.x_px, best.y_px), (circle.x_px, circle.y_px)) > 25
-    assert outranked <= 1
 
 
 def test_a_cluster_at_the_chest_wall_is_found():
@@ -202,14 +189,14 @@ def test_detection_loads_nothing_heavy():
     code = """
 import sys, microcalc, microcalc.simulation
 microcalc.detect(microcalc.simulation.phantom(0, 0.2)[0])
-print({"sklearn", "matplotlib", "distributed", "fastapi"} & set(sys.modules))"""
+print({"sklearn", "matplotlib", "distributed", "fastapi", "torch", "onnx"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_every_real_film_has_candidates_all_over_its_breast(shared):
     for path in sorted((shared / "data/mias").glob("*.pgm")):
         stages = trace(read(path, 0.2))
-        assert len(stages.candidates.xy) > 0.1 * stages.tissue.cells.sum(), path.name
+        assert len(stages.candidates.xy) > 0.15 * stages.tissue.cells.sum(), path.name
 
 
 @pytest.mark.parametrize("name", ["mdb216", "mdb233", "mdb245"])

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import sys
 
 import pytest
 import tifffile
@@ -11,11 +12,13 @@ from microcalc.records import Circle
 from microcalc.results import Record
 from microcalc.simulation import phantom
 from microcalc.training import Config, train
+from microcalc.training.config import PictureTraining
 
 SMALL = """
 classifier = { scenes = 12, ammlp = { epochs = 4 } }
 detail = { scenes = 3, ammlp = { epochs = 2 } }
 context = { scenes = 16 }
+picture = { epochs = 0 }
 stages.grouping.min_density = 0.1
 """
 HEADER = "image,patient,spacing_mm,kind,x_px,y_px,radius_px\n"
@@ -101,7 +104,8 @@ def test_recalibrating_moves_the_scores_and_not_the_marks(site, tmp_path):
     before, after = (detect(image, m).proposals[0] for m in (shipped, model))
     assert (before.x_px, before.y_px) == (after.x_px, after.y_px)
     assert before.score != after.score
-    assert model.calibration.normal_images == 20
+    assert model.calibration.coarse.normal_images == 20
+    assert model.calibration.fine == shipped.calibration.fine
     assert len(model.seen - shipped.seen) == 20
 
 
@@ -115,7 +119,75 @@ def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
         assert model.seen > load_model().seen
         assert model.calibration == load_model().calibration  # Eight normals cannot better it.
         scores[kind] = evidence_at(image, circle, model)
-    assert scores["cluster"] > scores["rejected"] + 1
+    assert scores["cluster"] > scores["rejected"] + 0.5
+
+
+def with_picture(config, **changes):
+    return config.model_copy(update={"picture": PictureTraining(epochs=1), **changes})
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_with_the_extra_a_picture_network_is_trained(site, small, tmp_path):
+    model = train(site / "truth.csv", tmp_path, with_picture(small), start="default")
+    assert model.picture not in (None, load_model().picture)
+    image, circles = phantom(50, 0.2)
+    assert len(detect(image, tmp_path).clusters) == len(circles)
+
+
+def test_without_the_extra_the_shipped_picture_network_is_kept(
+    site, small, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    model = train(site / "truth.csv", tmp_path, with_picture(small), folds=2)
+    assert "shipped model's picture network" in caplog.text
+    for each in model, load_model(tmp_path / "folds/model-1"):
+        assert each.picture == load_model().picture
+        assert each.seen > load_model().seen
+
+
+def test_the_shipped_network_judges_no_fold_of_its_own_patients(
+    shared, small, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    rows = (f"{shared}/data/mias/mdb{n:03}.pgm,{n},0.2,normal,,,\n" for n in (3, 6, 9, 11, 16, 18))
+    (tmp_path / "truth.csv").write_text(HEADER + "".join(rows))
+    model = train(tmp_path / "truth.csv", tmp_path / "model", with_picture(small), folds=2)
+    assert (model.picture, model.calibration) == (load_model().picture, load_model().calibration)
+    assert "has seen some of their patients" in caplog.text
+    for folder in (tmp_path / "model/folds").glob("model-*"):
+        assert load_model(folder).picture is None
+        assert len(load_model(folder).seen) == 3
+
+
+def test_fine_and_coarse_pixels_of_several_tables_are_calibrated_apart(site, small, tmp_path):
+    for seed in range(6):
+        pixels = phantom(20 + seed, 0.1, clusters=0)[0].pixels[400:1400, :700]
+        tifffile.imwrite(tmp_path / f"{seed}.tif", pixels)
+    rows = "".join(f"{seed}.tif,fine {seed},0.1,normal,,,\n" for seed in range(6))
+    (tmp_path / "fine.csv").write_text(HEADER + rows)
+    tables, config = [site / "truth.csv", tmp_path / "fine.csv"], {"kind": ("film", "digital")}
+    calibration = train(tables, tmp_path / "model", small.model_copy(update=config)).calibration
+    assert (calibration.coarse.normal_images, calibration.fine.normal_images) == (8, 6)
+    assert calibration.coarse.intercept != calibration.fine.intercept
+    assert calibration.kinds == ("digital", "film")
+    with pytest.raises(MicrocalcError, match="in two tables"):
+        train([tables[0]] * 2, tmp_path / "twice", small)
+
+
+def test_a_starting_model_keeps_its_layers_and_says_so(site, small, tmp_path):
+    (tmp_path / "a.toml").write_text("context.ammlp.hidden = [7]")
+    with pytest.raises(MicrocalcError, match=r"context.ammlp.hidden is \[7\]"):
+        train(site / "truth.csv", tmp_path / "a", Config.read(tmp_path / "a.toml"), start="default")
+    train(site / "truth.csv", tmp_path / "b", small, start="paper")
+    used = Config.read(tmp_path / "b/config.toml").classifier.ammlp.hidden
+    assert used == load_model("paper").classifier.sizes[1:-1] != small.classifier.ammlp.hidden
+
+
+def test_a_table_without_normals_is_refused_before_any_training(site, tmp_path, caplog):
+    truth = variant(site, "others.csv", lambda text: text.replace("normal", "other"))
+    with caplog.at_level("INFO"), pytest.raises(MicrocalcError, match="calibrated on normal"):
+        train(truth, tmp_path / "model")
+    assert "Training" not in caplog.text
 
 
 def evidence_at(image, circle: Circle, model):

@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 
 def train(
-    truth: Annotated[Path, Argument(metavar="TRUTH.csv", help="A truth table with normal images.")],
+    truth: Annotated[
+        list[Path], Argument(metavar="TRUTH.csv...", help="Truth tables with normal images.")
+    ],
     out: Annotated[Path, Option(metavar="MODEL_DIR", help="A new folder for the model.")],
     config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Settings, like a model's config.toml.")

@@ -14,7 +14,7 @@ from microcalc.models.settings import Classification
 from microcalc.records import Array
 
 TISSUE, CALCIFICATION, MIMIC = range(3)
-"""The classes. A mimic is a coarse calcification, a calcified artery or a scratch."""
+"""The classes. A mimic is a coarse calcification, a calcified artery or a foreign object."""
 
 _WINDOWS_PX = (3, 5, 7, 9)
 
@@ -38,11 +38,9 @@ class Spots:
         return type(self)(*(array.take(chosen, axis=0) for array in vars(self).values()))
 
 
-def classify(
-    candidates: Candidates, tissue: Tissue, settings: Classification, network: Perceptron
-) -> Spots:
-    features = spot_features(candidates.xy, tissue, settings)
-    return Spots(candidates.xy, candidates.heights, odds_against_tissue(network.logits(features)))
+def classify(candidates: Candidates, features: Array, network: Perceptron | None) -> Spots:
+    logits = network.logits(features) if network else np.zeros((len(features), 3), np.float32)
+    return Spots(candidates.xy, candidates.heights, odds_against_tissue(logits))
 
 
 def odds_against_tissue(logits: Array) -> Array:

@@ -63,7 +63,8 @@ def _patterns(
                 moments[scale, 4] += share * (dx * dx - dy * dy)
                 moments[scale, 5] += share * 2 * dx * dy
             if square < REACH_MM**2:
-                log_odds = max(odds[j, 0], odds[j, 1] - 1)
+                # Against tissue and mimics alike, or the spots on a wire would take every place.
+                log_odds = odds[j, 0] - max(odds[j, 1], 0)
                 merit, rank = min(log_odds, 3 + 0.2 * log_odds) - square / 12, count
                 while rank > 0 and merits[rank - 1] < merit:
                     leaders[rank], merits[rank] = leaders[rank - 1], merits[rank - 1]

@@ -1,4 +1,4 @@
-"""Stage 8: turn proposals into findings, in the stored image's pixels."""
+"""Stage 9: turn proposals into findings, in the stored image's pixels."""
 
 import numpy as np
 
@@ -27,7 +27,8 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     if not np.isfinite(proposals.evidence).all():
         raise FloatingPointError("a proposal's score is not a number")
     order = np.argsort(-proposals.evidence, kind="stable")
-    centres, scores = proposals.centres[order], calibration.score(proposals.evidence[order])
+    centres = proposals.centres[order]
+    scores = calibration.scale(tissue.has_detail).score(proposals.evidence[order])
     probabilities = proposals.spots.probabilities[:, 0].astype(float) + 1e-9
     owners = _owners(centres, proposals.spots.xy, probabilities)
     _join(owners, proposals.spots.xy, int(np.count_nonzero(scores >= _JOINING_SCORE)))

@@ -1,48 +1,117 @@
-"""The one detector."""
+"""The one detector, and the one place that says in which order its stages run."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
 
+from microcalc.ammlp import Perceptron
 from microcalc.detection.checks import check_image
-from microcalc.detection.classify import Spots, classify
+from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
 from microcalc.detection.describe import describe
 from microcalc.detection.enhance import enhance
+from microcalc.detection.examine import examine
 from microcalc.detection.group import Proposals, group
+from microcalc.detection.maps import Maps, look
+from microcalc.detection.others import find_others
 from microcalc.detection.prepare import Tissue, prepare
 from microcalc.detection.refine import refine
 from microcalc.detection.segment import Candidates, segment
 from microcalc.models import Model, load_model
-from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Findings, Mammogram
+from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Findings, Mammogram, Other
+
+Output = TypeVar("Output")
 
 
-@dataclass(frozen=True)
+class _stage(Generic[Output]):
+    """A `cached_property` without the lock by which Python 3.11 lets only one thread into it."""
+
+    def __init__(self, compute: Callable[["Trace"], Output]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, trace: "Trace", _: type) -> Output:
+        if trace is None:
+            return self
+        output = vars(trace)[self._compute.__name__] = self._compute(trace)
+        return output
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """Each stage's output. Until `clusters`, positions are working pixels of `tissue`."""
+    """Each stage's output, computed when it is first asked for.
+
+    Until `clusters` and `others`, positions are working pixels of `tissue`.
+    """
 
     tissue: Tissue
-    enhanced: Array
-    candidates: Candidates
-    spots: Spots
-    proposals: Proposals
-    clusters: tuple[Cluster, ...]
+    model: Model
+
+    @_stage
+    def enhanced(self) -> Array:
+        return enhance(self.tissue, self.model.stages.enhancement)
+
+    @_stage
+    def candidates(self) -> Candidates:
+        return segment(self.enhanced, self.tissue, self.model.stages.segmentation)
+
+    @_stage
+    def features(self) -> Array:
+        return spot_features(self.candidates.xy, self.tissue, self.model.stages.classification)
+
+    @_stage
+    def classified(self) -> Spots:
+        return classify(self.candidates, self.features, self.model.classifier)
+
+    @_stage
+    def spots(self) -> Spots:
+        return refine(self.classified, self.tissue, self.model.detail)
+
+    @_stage
+    def grouped(self) -> Proposals:
+        return group(self.spots, self.model.stages.grouping)
+
+    @_stage
+    def confirmed(self) -> Proposals:
+        return confirm(self.grouped, self.tissue, self.model.context)
+
+    @_stage
+    def maps(self) -> Maps | None:
+        return look(self.confirmed, self.tissue, self.model.picture)
+
+    @_stage
+    def proposals(self) -> Proposals:
+        return examine(self.confirmed, self.tissue, self.maps, self.model)
+
+    @_stage
+    def clusters(self) -> tuple[Cluster, ...]:
+        return describe(self.proposals, self.tissue, self.model.calibration)
+
+    @_stage
+    def others(self) -> tuple[Other, ...]:
+        return find_others(self.maps, self.spots, self.tissue, self.clusters)
+
+    def findings(self, min_score: float = DEFAULT_MIN_SCORE) -> Findings:
+        return Findings(self.clusters, min_score, self.others)
+
+    def classified_by(self, classifier: Perceptron) -> Self:
+        """The trace under another classifier, without repeating the stages before it."""
+        other = replace(self, model=replace(self.model, classifier=classifier))
+        vars(other).update(
+            enhanced=self.enhanced, candidates=self.candidates, features=self.features
+        )
+        return other
 
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:
-    """Run the detector, and keep what every stage made."""
-    tissue, loaded = prepare(image), load_model(model)
-    check_image(tissue, lambda some: _run(some, loaded).clusters)
-    return _run(tissue, loaded)
+    """Every stage's output. Raises `Refusal` if the image would be misread."""
+    own = Trace(prepare(image), load_model(model))
 
+    def search(tissue: Tissue) -> tuple[Cluster, ...]:
+        return (own if tissue is own.tissue else replace(own, tissue=tissue)).clusters
 
-def _run(tissue: Tissue, model: Model) -> Trace:
-    enhanced = enhance(tissue, model.stages.enhancement)
-    candidates = segment(enhanced, tissue, model.stages.segmentation)
-    spots = classify(candidates, tissue, model.stages.classification, model.classifier)
-    spots = refine(spots, tissue, model.detail)
-    proposals = confirm(group(spots, model.stages.grouping), tissue, model.context)
-    clusters = describe(proposals, tissue, model.calibration)
-    return Trace(tissue, enhanced, candidates, spots, proposals, clusters)
+    check_image(own.tissue, search)
+    return own
 
 
 def detect(
@@ -51,4 +120,4 @@ def detect(
     min_score: float = DEFAULT_MIN_SCORE,
 ) -> Findings:
     """Find the clusters of microcalcifications. Raises `Refusal` if the image shows no tissue."""
-    return Findings(trace(image, model).clusters, min_score)
+    return trace(image, model).findings(min_score)

@@ -17,6 +17,8 @@ REACH_MM = 7.0
 _LEAST_PROBABILITY, _LEAST_SEED = 0.02, 0.15
 # Part of a true cluster can look like a mimic, so mimics count too, and the next stage decides.
 _WEIGHTS = np.array([1, 0.3], np.float32)
+# They hardly count towards a proposal's place, or a wire would draw it off the cluster beside it.
+_PLACING_WEIGHTS = np.array([1, 0.02], np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,10 @@ def group(spots: Spots, settings: Grouping) -> Proposals:
     weights = spots.probabilities @ _WEIGHTS
     sigma_px = settings.sigma_mm / WORKING_MM
     seeds = np.flatnonzero(weights > _LEAST_SEED)
-    density, centres = _sums_around(spots.xy[seeds].astype(float), spots.xy, weights, sigma_px)
-    order = np.argsort(-density, kind="stable")[: np.count_nonzero(density >= settings.min_density)]
-    best = _far_apart(centres, order, REACH_MM / WORKING_MM)
+    both = np.column_stack([weights, spots.probabilities @ _PLACING_WEIGHTS])
+    sums, centres = _sums_around(spots.xy[seeds].astype(float), spots.xy, both, sigma_px)
+    density, order = sums[:, 0], np.argsort(-sums[:, 1], kind="stable")
+    best = _far_apart(centres, order[density[order] >= settings.min_density], REACH_MM / WORKING_MM)
     speckle = float(weights[seeds] @ np.exp(2 * (weights[seeds] - density)))
     return Proposals(spots, centres[best], speckle, np.log(density[best]))
 
@@ -75,17 +78,19 @@ def _distinct(xy: Array, weights: Array) -> Array:
 
 @kernel
 def _sums_around(places: Array, xy: Array, weights: Array, sigma: float) -> tuple[Array, Array]:
-    """Around each place, the sum of the weights under a Gaussian, and their centre of mass."""
-    sums, centres, reach = np.empty(len(places)), np.empty((len(places), 2)), 3 * sigma
+    """Around each place, two weights summed under a Gaussian, and the second's centre of mass."""
+    sums, centres, reach = np.empty((len(places), 2)), np.empty((len(places), 2)), 3 * sigma
     for i in range(len(places)):
         x, y = places[i, 0], places[i, 1]
-        total, pull_x, pull_y = 1e-12, 0.0, 0.0
+        first, second, pull_x, pull_y = 1e-12, 1e-12, 0.0, 0.0
         for j in range(*rows_between(xy, y - reach, y + reach)):
             dx, dy = xy[j, 0] - x, xy[j, 1] - y
             if dx * dx + dy * dy < reach * reach:
-                share = weights[j] * math.exp(-(dx * dx + dy * dy) / (2 * sigma * sigma))
-                total, pull_x, pull_y = total + share, pull_x + share * dx, pull_y + share * dy
-        sums[i], centres[i, 0], centres[i, 1] = total, x + pull_x / total, y + pull_y / total
+                near = math.exp(-(dx * dx + dy * dy) / (2 * sigma * sigma))
+                first, share = first + near * weights[j, 0], near * weights[j, 1]
+                second, pull_x, pull_y = second + share, pull_x + share * dx, pull_y + share * dy
+        sums[i, 0], sums[i, 1] = first, second
+        centres[i, 0], centres[i, 1] = x + pull_x / second, y + pull_y / second
     return sums, centres
 
 

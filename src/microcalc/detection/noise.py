@@ -12,7 +12,10 @@ SPANS_PX = (1, 2, 5)
 """Roughness is measured across these distances: grain, a calcification's size, and texture."""
 
 _LOWEST_SHARE = 0.3
-_SMOOTHING_CELLS = 1.5
+_SMOOTHING_CELLS = 1.8
+_NEIGHBOURHOOD_CELLS = 15
+_OUTLIER_OVER_USUAL = 1.5
+_STEPS_PER_E = 32
 
 
 def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
@@ -23,28 +26,46 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     """
     roughness: Array = np.zeros((*cells.shape, len(SPANS_PX)), np.float32)
     _measure(pixels, roughness)
-    # The median keeps a calcification, or the edge of a clip, from counting as noise.
-    roughness = cv2.medianBlur(roughness, 3)
-    grainy = (roughness[..., 0] > 0).view(np.uint8)
+    steady = cv2.medianBlur(roughness, 3)
+    grainy = (steady[..., 0] > 0).view(np.uint8)
     tissue = cells & grainy
     # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
     broad = cv2.erode(grainy, DISC) & cells
     if 20 * np.count_nonzero(broad) <= np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
-    typical, wide = (quantile(roughness[..., band][tissue > 0], 0.5) for band in (1, 2))
+    typical, wide = (quantile(steady[..., band][tissue > 0], 0.5) for band in (1, 2))
     if wide <= 1.05 * typical:
         raise Refusal(NO_TISSUE)
 
+    roughness = _without_outliers(roughness, _usual(steady, tissue, typical))
     weight = tissue.astype(np.float32)
     weighted = cv2.merge([band * weight for band in cv2.split(roughness)] + [weight])
     *sums, share = cv2.split(
-        cv2.GaussianBlur(weighted, (9, 9), _SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT)
+        cv2.GaussianBlur(weighted, (11, 11), _SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT)
     )
     # Where film saturates there is next to no noise, and one grey level would look like a spot.
     lowest = _LOWEST_SHARE * typical
     grain, noise, texture = (np.maximum(total / (share + 1e-6), lowest) for total in sums)
     ratios = [np.log(grain / noise), np.log(texture / noise), np.log(noise / typical)]
     return noise, cv2.merge([*ratios, 1 - share])
+
+
+def _usual(roughness: Array, tissue: Array, typical: float) -> Array:
+    """The median over about 24 mm. OpenCV takes so wide a one of bytes only, hence the log."""
+    logarithm = cv2.log(roughness / typical + 1e-3)
+    steps = cv2.addWeighted(logarithm, _STEPS_PER_E, logarithm, 0, 128, dtype=cv2.CV_8U)
+    outside = cv2.merge([np.full_like(tissue, round(v)) for v in cv2.mean(steps, tissue)[:3]])
+    levels = typical * np.exp((np.arange(256, dtype=np.float32) - 128) / _STEPS_PER_E)
+    steps = cv2.copyTo(steps, tissue, outside)
+    return cv2.LUT(cv2.medianBlur(steps, _NEIGHBOURHOOD_CELLS), levels)
+
+
+def _without_outliers(roughness: Array, usual: Array) -> Array:
+    """Keep a lesion or a wire from counting as noise, which would drown it and all beside it."""
+    # The further a cell lies above the outliers' limit, the nearer it is put to the usual.
+    folded = np.maximum(usual, 2 * _OUTLIER_OVER_USUAL * usual - roughness)
+    kept: Array = np.minimum(roughness, folded)
+    return kept
 
 
 @kernel

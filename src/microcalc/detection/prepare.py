@@ -6,12 +6,12 @@ import numpy as np
 
 from microcalc.detection.breast import find_breast
 from microcalc.detection.noise import local_noise
-from microcalc.detection.resampling import resample
+from microcalc.detection.resampling import interpolate, resample
 from microcalc.records import Array, Mammogram
 
 WORKING_MM = 0.2
 
-_COARSEST_WITH_DETAIL_MM = 0.14
+COARSEST_WITH_DETAIL_MM = 0.14
 # The breast's grey levels take half of 16 bits, which leaves room for spots above them.
 _WORKING_RANGE = 2**15
 _FOOTROOM = 2**12
@@ -29,6 +29,8 @@ class Tissue:
     """The width and height of a working pixel in stored pixels."""
     gain: float
     """Working grey levels to one stored grey level."""
+    offset: float
+    """The working grey level of a stored 0."""
     air: float
     """The working grey level at or below which a pixel is not tissue."""
     cells: Array
@@ -38,7 +40,7 @@ class Tissue:
     @property
     def has_detail(self) -> bool:
         """Whether the stored pixels resolve clearly more than the working ones."""
-        return max(self.image.spacing) <= _COARSEST_WITH_DETAIL_MM
+        return max(self.image.spacing) <= COARSEST_WITH_DETAIL_MM
 
     @property
     def typical_noise(self) -> float:
@@ -62,10 +64,10 @@ class Tissue:
         return cell
 
     def noise_at(self, xy: Array) -> Array:
-        return self.noise.take(self.cell_of(xy))
+        return interpolate(self.noise[..., None], xy, *self.pixels.shape)[:, 0]
 
     def surroundings_at(self, xy: Array) -> Array:
-        return self.surroundings.reshape(self.cells.size, -1).take(self.cell_of(xy), axis=0)
+        return interpolate(self.surroundings, xy, *self.pixels.shape)
 
 
 def prepare(image: Mammogram) -> Tissue:
@@ -83,4 +85,5 @@ def prepare(image: Mammogram) -> Tissue:
         pixels = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.uint16)
         resample(stored, *corner_px, *step_px, gain, offset, pixels)
     air, cells = gain * breast.air + offset, breast.cells
-    return Tissue(image, pixels, corner_px, step_px, gain, air, cells, *local_noise(pixels, cells))
+    noise = local_noise(pixels, cells)
+    return Tissue(image, pixels, corner_px, step_px, gain, offset, air, cells, *noise)

@@ -1,4 +1,4 @@
-"""Area-weighted resampling, straight from the stored integers."""
+"""From one grid to another: area-weighted from the stored integers, and between cells."""
 
 import numpy as np
 
@@ -57,3 +57,22 @@ def _taps(start: float, step: float, cells: int, length: int) -> tuple[Array, Ar
             indices[tap, cell] = min(max(pixel, 0), length - 1)
             weights[tap, cell] = max(min(pixel + 1, low + step) - max(pixel, low), 0) / step
     return indices, weights
+
+
+@kernel
+def interpolate(grid: Array, xy: Array, height: int, width: int) -> Array:
+    """Bilinear values at the pixels `xy`, from a grid of cells over an image of this size."""
+    rows, columns, channels = grid.shape
+    values = np.empty((len(xy), channels), np.float32)
+    for i in range(len(xy)):
+        x = min(max((xy[i, 0] + 0.5) * columns / width - 0.5, 0), columns - 1)
+        y = min(max((xy[i, 1] + 0.5) * rows / height - 0.5, 0), rows - 1)
+        left, top = int(x), int(y)
+        right, bottom = min(left + 1, columns - 1), min(top + 1, rows - 1)
+        for c in range(channels):
+            above = grid[top, left, c] + (x - left) * (grid[top, right, c] - grid[top, left, c])
+            below = grid[bottom, left, c] + (x - left) * (
+                grid[bottom, right, c] - grid[bottom, left, c]
+            )
+            values[i, c] = above + (y - top) * (below - above)
+    return values

@@ -19,6 +19,9 @@ _BRIGHTEST_START = (5, 2.6, 9, 1.4)
 _CEILING = np.array([[8], [5], [12], [2.5]], np.float32)
 _LEAST_BRIGHT_SHARE = 0.015
 _SHARPNESS_WEIGHT = 3
+_PLAIN_BRIGHTNESS = 16
+"""A sum of the four values. It is about where the brightest of twelve classes begins on average."""
+_LEAST_HEIGHT_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,13 @@ def segment(enhanced: Array, tissue: Tissue, settings: Segmentation) -> Candidat
 
     # Peaks lower than the centre of the class beneath the bright ones need no measuring.
     least = max(prototypes[max(first_bright - 1, 0), 0], 1)
+    plain = _PLAIN_BRIGHTNESS if settings.keep_plain_peaks else np.inf
+    least = min(least, plain * _LEAST_HEIGHT_SHARE)
     xy = find_peaks(enhanced, np.where(tissue.cells, least * tissue.noise, np.inf))
     heights = measure_heights(enhanced, xy, tissue.noise_at(xy))
     vectors = _vectors(heights)
     # A peak brighter than a bright class's centre counts, whichever centre happens to be nearest.
-    brighter = vectors.sum(axis=1) >= prototypes[first_bright].sum()
+    brighter = vectors.sum(axis=1) >= min(prototypes[first_bright].sum(), plain)
     kept = np.flatnonzero((nearest(vectors, prototypes) >= first_bright) | brighter)
     kept = kept[clear_of_air(tissue.pixels, xy.take(kept, axis=0), tissue.air)]
     return Candidates(xy.take(kept, axis=0), heights.take(kept, axis=0), prototypes)

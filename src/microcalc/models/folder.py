@@ -1,29 +1,43 @@
-"""A model on disk: `model.json`, `weights.safetensors`, and its card, `README.md`."""
+"""A model on disk: `model.json`, its networks' weights, and its card, `README.md`."""
 
 import json
+import logging
 import os
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from microcalc import __version__
 from microcalc.ammlp import Perceptron
 from microcalc.errors import MicrocalcError
 from microcalc.models.calibration import Calibration
-from microcalc.models.model import NETWORKS, Model
+from microcalc.models.model import PERCEPTRONS, Model
+from microcalc.models.picture import PictureNetwork
 from microcalc.models.settings import Section, Stages
 from microcalc.records import Array
 
-FORMAT_VERSION = 1
+log = logging.getLogger("microcalc")
+
+FORMAT_VERSION = 2
 SHIPPED = ("default", "paper")
-DESCRIPTION, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
+DESCRIPTION, WEIGHTS, PICTURE, CARD = (
+    "model.json",
+    "weights.safetensors",
+    "picture.onnx",
+    "README.md",
+)
 
 
 class _Description(Section):
     format_version: int
+    version: str
+    """That of the microcalc whose stages it was calibrated with."""
     digest: str
     stages: Stages
+    has_picture: bool
     calibration: Calibration
     seen: tuple[str, ...]
 
@@ -46,13 +60,17 @@ def load_model(model: Model | str | os.PathLike[str] = "default") -> Model:
 def save_model(model: Model, folder: Path, card: str) -> None:
     description = _Description(
         format_version=FORMAT_VERSION,
-        digest=model.digest,
+        version=__version__,
+        digest=model.digest_with(vars(model)),
         stages=model.stages,
+        has_picture=model.picture is not None,
         calibration=model.calibration,
         seen=tuple(sorted(model.seen)),
     )
     folder.mkdir(parents=True, exist_ok=True)
     (folder / WEIGHTS).write_bytes(safetensors.numpy.save(model.tensors))
+    if model.picture:
+        (folder / PICTURE).write_bytes(model.picture.graph)
     (folder / CARD).write_text(card, encoding="utf-8")
     (folder / DESCRIPTION).write_text(description.model_dump_json(indent=1) + "\n")
 
@@ -65,22 +83,40 @@ def _load_shipped(name: str) -> Model:
 @lru_cache(maxsize=8)
 def _load(folder: Path, text: bytes) -> Model:
     try:
-        if json.loads(text)["format_version"] > FORMAT_VERSION:
-            raise MicrocalcError("it was made by a newer microcalc; upgrade to use it")
-        about = _Description.model_validate_json(text)
+        stored = json.loads(text)
+        about = _Description.model_validate(_upgraded(stored))
         tensors = safetensors.numpy.load_file(folder / WEIGHTS)
-        classifier, detail, context = (_network(tensors, name) for name in NETWORKS)
-        if classifier is None:
-            raise MicrocalcError(f"{WEIGHTS} holds no classifier")
-        seen = frozenset(about.seen)
         model = Model(
-            about.stages, classifier, detail, context, about.calibration, seen, folder.name
+            about.stages,
+            **{name: _network(tensors, name) for name in PERCEPTRONS},
+            picture=PictureNetwork((folder / PICTURE).read_bytes()) if about.has_picture else None,
+            calibration=about.calibration,
+            seen=frozenset(about.seen),
+            name=folder.name,
         )
-        if model.digest != about.digest:
+        # What was stored is hashed, so that a setting added since cannot make it look altered.
+        if model.digest_with(stored) != about.digest:
             raise MicrocalcError("its files were changed after training; train it again")
     except (ValueError, KeyError, TypeError, OSError, SafetensorError) as error:
         raise MicrocalcError(f"cannot use the model in {folder}: {error}") from error
+    if about.version != __version__:
+        log.warning(
+            "The model %s was made by microcalc %s, and its scores may have moved since; "
+            "fit them anew with microcalc train --recalibrate --start %s",
+            *(folder.name, about.version, folder),
+        )
+    vars(model)["digest"] = about.digest
     return model
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    if stored["format_version"] > FORMAT_VERSION:
+        raise MicrocalcError("it was made by a newer microcalc; upgrade to use it")
+    if stored["format_version"] > 1:
+        return stored
+    scale = dict(stored["calibration"])
+    calibration = {"kinds": scale.pop("kinds"), "coarse": scale, "fine": scale}
+    return stored | {"version": "0.1.0", "has_picture": False, "calibration": calibration}
 
 
 def _network(tensors: dict[str, Array], name: str) -> Perceptron | None:

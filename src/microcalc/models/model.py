@@ -1,15 +1,20 @@
 """A model in memory."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_json
 
 from microcalc.ammlp import Perceptron
 from microcalc.models.calibration import Calibration
+from microcalc.models.picture import PictureNetwork
 from microcalc.models.settings import Stages
 from microcalc.records import Array
 
-NETWORKS = ("classifier", "detail", "context")
+PERCEPTRONS = ("classifier", "detail", "context")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +22,10 @@ class Model:
     """Settings, networks and calibration. A stage whose network is None passes its input on."""
 
     stages: Stages
-    classifier: Perceptron = field(repr=False)
+    classifier: Perceptron | None = field(default=None, repr=False)
     detail: Perceptron | None = field(default=None, repr=False)
     context: Perceptron | None = field(default=None, repr=False)
+    picture: PictureNetwork | None = field(default=None, repr=False)
     calibration: Calibration = field(default_factory=Calibration)
     seen: frozenset[str] = field(default=frozenset(), repr=False)
     """The pixel hashes of the images that it was trained or calibrated on."""
@@ -29,7 +35,7 @@ class Model:
     def tensors(self) -> dict[str, Array]:
         return {
             f"{name}.{part}.{layer}": array
-            for name in NETWORKS
+            for name in PERCEPTRONS
             if (network := getattr(self, name))
             for part in ("weights", "biases")
             for layer, array in enumerate(getattr(network, part))
@@ -37,9 +43,13 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that decides the findings."""
-        settings = self.stages.model_dump_json() + self.calibration.model_dump_json()
-        digest = hashlib.sha256(settings.encode())
+        """A hash of all that decides the findings. A loaded model keeps its stored one."""
+        return self.digest_with({"stages": self.stages, "calibration": self.calibration})
+
+    def digest_with(self, settings: Mapping[str, Any]) -> str:
+        """The hash of the networks, and of the `stages` and `calibration` as they are given."""
+        digest = hashlib.sha256(to_json(settings["stages"]) + to_json(settings["calibration"]))
         for name, array in self.tensors.items():
             digest.update(name.encode() + array.tobytes())
+        digest.update(self.picture.graph if self.picture else b"")
         return digest.hexdigest()[:32]

@@ -22,6 +22,9 @@ class Segmentation(Section):
     """The map's rows and columns. Their product is the number of classes, for k-means too."""
     bright_classes: int = Field(default=1, ge=1)
     """How many of the brightest classes give candidates."""
+    keep_plain_peaks: bool = True
+    """Whether a plainly bright peak is a candidate in any class. The paper has no such rule, but
+    without it a shift of one pixel can halve the candidates, and a wire can crowd specks out."""
 
 
 class Classification(Section):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -10,13 +10,24 @@ from pydantic import Field
 
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models.settings import Section
-from microcalc.records import Array, Circle, Mammogram
-from microcalc.simulation import shapes
+from microcalc.records import Array, Circle, Mammogram, OtherKind
+from microcalc.simulation import benign, clusters, foreign
+from microcalc.simulation.chance import between, heading, pick
+from microcalc.simulation.distributions import DISTRIBUTIONS
 from microcalc.simulation.lobes import HEIGHT, LONG, draw
+from microcalc.simulation.sketch import Sketch
 
-Role = Literal["cluster", "strays", "mimic"]
+Role = Literal["cluster", "strays", "tissue"] | OtherKind
 
 _APART_MM = 16.0
+_MIMICS: dict[Role, float] = {"artery": 28, "coarse": 27, "foreign": 33, "tissue": 12}
+_COMPANIONS: dict[Role, float] = {"artery": 15, "coarse": 15, "foreign": 70}
+_SHAPES = {
+    "artery": {benign.artery: 1},
+    "coarse": benign.COARSE,
+    "foreign": foreign.FOREIGN,
+    "tissue": benign.TISSUE,
+}
 
 
 class Planting(Section):
@@ -26,8 +37,11 @@ class Planting(Section):
     strays: int = Field(default=7, ge=0)
     """On average; the number varies, as it does between breasts."""
     mimics: int = Field(default=5, ge=0)
+    """Arteries, coarse calcifications, foreign objects and fibres; also on average."""
+    covered_share: float = Field(default=0.2, ge=0, le=1)
+    """The share of clusters with a mimic on or beside them, if there are mimics at all."""
     speckled_share: float = Field(default=0.25, ge=0, le=1)
-    """The share of films that get faint lone specks all over, as from dust."""
+    """The share of images that get faint lone specks all over, as from dust."""
     contrast: float = Field(default=5.0, gt=0)
     """A typical calcification's height over the local noise."""
     contrast_spread: float = Field(default=0.35, ge=0)
@@ -39,9 +53,11 @@ class Planting(Section):
 @dataclass(frozen=True)
 class Planted:
     kind: Role
+    shape: str
+    """Such as `fine_linear` or `wire`."""
     xy_px: Array
-    """Its lobes' centres."""
-    sigmas_mm: Array
+    """The centres of the discs that it is made of."""
+    radii_mm: Array
 
     @property
     def circle(self) -> Circle:
@@ -49,49 +65,104 @@ class Planted:
         return Circle(float(x_px), float(y_px), float(np.hypot(*(self.xy_px - centre).T).max()))
 
 
+class Placed(NamedTuple):
+    kind: Role
+    shape: str
+    sketch: Sketch
+    site: Array
+    """In working pixels."""
+
+
 def plant(
     tissue: Tissue, rng: Generator, settings: Planting | None = None
 ) -> tuple[Mammogram, Sequence[Planted]]:
     """A copy of the image, in floats, with clusters and their look-alikes added to its tissue."""
-    image, planted = tissue.image, []
-    pixels, (y_mm, x_mm) = image.pixels.astype(np.float32), image.spacing
-    optics_mm = rng.uniform(0.02, 0.075) if tissue.has_detail else rng.uniform(0.035, 0.095)
-    blur_mm = float(np.hypot(optics_mm, max(y_mm, x_mm) / np.sqrt(12)))
-    for kind, lobes, sites in _plan(tissue, rng, settings or Planting()):
-        lobes[:, :LONG] += tissue.to_stored(sites) * (x_mm, y_mm)
-        lobes[:, HEIGHT] *= tissue.noise_at(sites) / tissue.gain
-        draw(pixels, lobes, y_mm, x_mm, blur_mm)
-        planted.append(Planted(kind, lobes[:, :LONG] / (x_mm, y_mm), lobes[:, LONG]))
-    return replace(image, pixels=pixels), planted
-
-
-def _plan(
-    tissue: Tissue, rng: Generator, settings: Planting
-) -> Iterator[tuple[Role, Array, Array]]:
-    """What to plant: its role, its lobes, and their place or places in working pixels."""
+    settings = settings or Planting()
     cell_px = np.divide(tissue.pixels.shape, tissue.cells.shape)
     places = ((np.argwhere(tissue.cells) + 0.5) * cell_px - 0.5)[:, ::-1]
+    optics_mm = rng.uniform(0.02, 0.075) if tissue.has_detail else rng.uniform(0.035, 0.095)
+    plan = list(_plan(tissue, places, rng, settings))
+    image, planted = expose(tissue, plan, optics_mm, headroom=rng.uniform(0.05, 0.5))
+    if rng.random() < settings.speckled_share:
+        planted.append(_speckle(image.pixels, tissue, places, rng, settings))
+    return image, planted
+
+
+def expose(
+    tissue: Tissue, plan: Sequence[Placed], optics_mm: float = 0.05, headroom: float = 0.1
+) -> tuple[Mammogram, list[Planted]]:
+    """The image with these sketches in it. White is `headroom` of its range above its top."""
+    pixels, planted = tissue.image.pixels.astype(np.float32), []
+    spacing_mm = np.array(tissue.image.spacing[::-1])
+    white = pixels.max() + headroom * np.ptp(pixels)
+    for kind, shape, sketch, site in plan:
+        site_mm = tissue.to_stored(site) * spacing_mm
+        blur_mm = np.hypot(0 if sketch.sharp else optics_mm, _pixel_blur_mm(tissue))
+        part, layer = sketch.imaged(site_mm, spacing_mm, blur_mm, pixels.shape)
+        layer *= (
+            white - pixels[part] if sketch.opaque else tissue.noise_at(site[None]) / tissue.gain
+        )
+        pixels[part] = np.minimum(pixels[part] + layer, white)
+        planted.append(Planted(kind, shape, (site_mm + sketch.xy_mm) / spacing_mm, sketch.radii_mm))
+    return replace(tissue.image, pixels=pixels), planted
+
+
+def _plan(tissue: Tissue, places: Array, rng: Generator, settings: Planting) -> Iterator[Placed]:
     roles: list[Role] = ["cluster"] * settings.clusters
-    roles += ["mimic"] * settings.mimics
+    roles += [pick(rng, _MIMICS) for _ in range(rng.integers(2 * settings.mimics + 1))]
     roles += ["strays"] * int(rng.integers(2 * settings.strays + 1))
-    for role, site in zip(rng.permutation(roles), _apart(places, rng), strict=False):
+    for role, site in zip(rng.permutation(roles).tolist(), _apart(places, rng), strict=False):
         # Clusters arise in the gland, seldom at the skin or on the film's edge, where dust does.
         if role == "cluster" and rng.random() < 1.5 * tissue.surroundings_at(site[None])[0, -1]:
             role = "strays"
-        if role == "mimic":
-            lobes = shapes.MIMICS[rng.integers(len(shapes.MIMICS))](rng)
+        if role == "cluster":
+            shape, height = pick(rng, clusters.SHAPES), _height(tissue, rng, settings)
+            covered = settings.mimics > 0 and rng.random() < settings.covered_share
+            # Under a wire, a cluster too faint to see would teach that a wire is a cluster.
+            height = max(height, settings.contrast) if covered else height
+            sketch = shape(rng, pick(rng, DISTRIBUTIONS), settings.sigma_mm, height)
+            yield Placed(role, shape.__name__, sketch, site)
+            if covered:
+                aside_mm = rng.uniform(1, 7) * heading(np.array(rng.uniform(0, 2 * np.pi)))
+                beside = np.clip(site + aside_mm / WORKING_MM, places.min(0), places.max(0))
+                yield _mimic(pick(rng, _COMPANIONS), beside, rng)
+        elif role == "strays":
+            sketch = clusters.strays(rng, settings.sigma_mm, _height(tissue, rng, settings))
+            yield Placed(role, "strays", sketch, site)
         else:
-            contrast = settings.contrast * rng.lognormal(0, settings.contrast_spread)
-            # Most are faint, where there is most to learn; some are as bright as any real one.
-            if rng.random() < (0.25 if tissue.has_detail else 0.08):
-                contrast *= np.exp(rng.uniform(0, 1.6))
-            shape = shapes.cluster if role == "cluster" else shapes.strays
-            lobes = shape(rng, settings.sigma_mm, contrast)
-        yield role, lobes, site[None]
-    if rng.random() < settings.speckled_share and not tissue.has_detail:
-        origins = np.zeros((rng.poisson(rng.uniform(0.005, 0.05) * len(places)) + 1, 2))
-        lobes = shapes.specks(origins, rng, 0.6 * settings.sigma_mm, 0.8 * settings.contrast)
-        yield "strays", lobes, rng.choice(places, len(lobes)) + rng.uniform(-3, 3, (len(lobes), 2))
+            yield _mimic(role, site, rng)
+
+
+def _mimic(role: Role, site: Array, rng: Generator) -> Placed:
+    shape = pick(rng, _SHAPES[role])
+    return Placed(role, shape.__name__, shape(rng), site)
+
+
+def _height(tissue: Tissue, rng: Generator, settings: Planting) -> float:
+    """Most are faint, where there is most to learn; some are brighter than any real one."""
+    height = settings.contrast * rng.lognormal(0, settings.contrast_spread)
+    bright = rng.random() < (0.3 if tissue.has_detail else 0.2)
+    return height * between(rng, 1, 12) if bright else height
+
+
+def _speckle(
+    pixels: Array, tissue: Tissue, places: Array, rng: Generator, settings: Planting
+) -> Planted:
+    """Add lone specks all over. Like dust on a film, they are sharper than the optics allow."""
+    count = rng.poisson(rng.uniform(0.005, 0.05) * len(places)) + 1
+    origins = np.zeros((count, 2))
+    lobes = clusters.specks(origins, rng, 0.6 * settings.sigma_mm, 0.8 * settings.contrast)
+    sites = rng.choice(places, len(lobes)) + rng.uniform(-3, 3, (len(lobes), 2))
+    y_mm, x_mm = tissue.image.spacing
+    lobes[:, :LONG] += tissue.to_stored(sites) * (x_mm, y_mm)
+    lobes[:, HEIGHT] *= tissue.noise_at(sites) / tissue.gain
+    draw(pixels, lobes, y_mm, x_mm, np.hypot(rng.uniform(0.02, 0.08), _pixel_blur_mm(tissue)))
+    return Planted("strays", "dust", lobes[:, :LONG] / (x_mm, y_mm), lobes[:, LONG])
+
+
+def _pixel_blur_mm(tissue: Tissue) -> float:
+    """The deviation of an even spread over one pixel."""
+    return max(tissue.image.spacing) / 12**0.5
 
 
 def _apart(places: Array, rng: Generator) -> Iterator[Array]:

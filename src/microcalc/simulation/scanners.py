@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.detection.prepare import COARSEST_WITH_DETAIL_MM, WORKING_MM, Tissue
 from microcalc.records import Array, Mammogram
 
 _VIEW_PX = 900
@@ -30,7 +30,10 @@ def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
     y, x = (rng.choice(np.argwhere(tissue.cells)) + 0.5) / tissue.cells.shape * tissue.pixels.shape
     if tissue.has_detail:
         x, y = tissue.to_stored(np.array([x, y]))
-        return replace(tissue.image, pixels=_square(tissue.image.pixels, y, x, _VIEW_PX))
+        # Calling its pixels a little larger or smaller makes a few breasts go further.
+        zoom = min(rng.uniform(0.8, 1.3), COARSEST_WITH_DETAIL_MM / max(tissue.image.spacing))
+        y_mm, x_mm = (zoom * mm for mm in tissue.image.spacing)
+        return Mammogram(_square(tissue.image.pixels, y, x, _VIEW_PX), (y_mm, x_mm))
     spacing_mm, shrunk_mm = rng.uniform(0.05, 0.11), rng.uniform(0.1, 0.2)
     zoom = shrunk_mm / spacing_mm
     piece = _square(tissue.pixels, y, x, round(_VIEW_PX / zoom))
@@ -41,12 +44,12 @@ def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
 
 
 def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
-    """The image with a random blur, noise, sharpening, tone curve, gain and compression.
+    """The image as another scanner might give it, and as someone might then export it.
 
     `noise` is the image's own, in its grey levels. Each change is often left out, as it is in life.
     """
     pixels: Array = image.pixels.astype(np.float32)
-    if rng.random() < 0.35:
+    if rng.random() < 0.3:
         pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.35, 0.8))
     if rng.random() < 0.2:
         pixels += _noise(pixels.shape, rng) * (noise * rng.uniform(0.2, 0.9))
@@ -54,16 +57,39 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
         soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.15, 0.6) / image.spacing.x_mm)
         amount = rng.uniform(0.3, 1.5)
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
-    darkest, brightest = cv2.minMaxLoc(pixels)[:2]
-    pixels = (pixels - darkest) / (brightest - darkest)
+    if rng.random() < 0.1:
+        pixels = _resized(pixels, rng)
+    pixels = cv2.normalize(pixels, pixels, 0, 1, cv2.NORM_MINMAX).clip(0, 1)
     if rng.random() < 0.2:
         pixels = cv2.pow(pixels, rng.lognormal(0, 0.35))
-    if rng.random() < 0.1:
-        eight_bit = cv2.convertScaleAbs(pixels, alpha=255)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(72, 100))]
-        stored = cv2.imdecode(cv2.imencode(".jpg", eight_bit, quality)[1], cv2.IMREAD_UNCHANGED)
-        return replace(image, pixels=np.asarray(stored))
+    fine = max(image.spacing) <= COARSEST_WITH_DETAIL_MM
+    if rng.random() < (0.4 if fine else 0.3):
+        return replace(image, pixels=_exported(pixels, 65 if fine else 85, rng))
     return replace(image, pixels=(pixels * 2 ** rng.uniform(9, 15.9) + 0.5).astype(np.uint16))
+
+
+def _resized(pixels: Array, rng: Generator) -> Array:
+    """Through another pixel size and back, so that places stay where they are."""
+    methods = cv2.INTER_NEAREST_EXACT, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA
+    size = np.array(pixels.shape[::-1])
+    for to in np.rint(size * rng.uniform(0.7, 1.3)).astype(int), size:
+        pixels = cv2.resize(pixels, tuple(to), interpolation=methods[rng.integers(len(methods))])
+    return pixels
+
+
+def _exported(pixels: Array, least_quality: int, rng: Generator) -> Array:
+    """In eight bits, and perhaps with CLAHE, equalised, or as a JPEG."""
+    levels: Array = cv2.convertScaleAbs(pixels, alpha=255)
+    if rng.random() < 0.3:
+        tiles = (int(rng.integers(3, 10)),) * 2
+        levels = cv2.createCLAHE(rng.uniform(1, 4), tiles).apply(levels)
+    elif rng.random() < 0.12:
+        levels = cv2.equalizeHist(levels)
+    if rng.random() < 0.65:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(least_quality, 100))]
+        encoded = cv2.imencode(".jpg", levels, quality)[1]
+        levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
+    return levels
 
 
 def _noise(shape: tuple[int, ...], rng: Generator) -> Array:

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from microcalc import ammlp
-from microcalc.models.settings import Classification, Grouping, Section, Stages
+from microcalc.models.settings import Classification, Grouping, Section, Segmentation, Stages
 from microcalc.simulation import Planting
 from microcalc.training.config import TomlSettings
 
@@ -60,6 +60,7 @@ class Config(TomlSettings):
     training_spots: tuple[PositiveInt, ...] = Field(default=(100, 500, 5000), min_length=1)
     """Every learner gets each of these sizes of training set; the stages get the largest."""
     stages: Stages = Stages(
+        segmentation=Segmentation(keep_plain_peaks=False),
         classification=Classification(features="window"),
         grouping=Grouping(min_density=0.01),
     )

@@ -12,12 +12,8 @@ from numpy.typing import ArrayLike
 
 from microcalc.ammlp import Perceptron
 from microcalc.detection import Explanation, Trace, explain
-from microcalc.detection.classify import classify
-from microcalc.detection.enhance import enhance
-from microcalc.detection.group import group
 from microcalc.detection.prepare import WORKING_MM
-from microcalc.detection.segment import segment
-from microcalc.models import Stages
+from microcalc.models import Model, Stages
 from microcalc.study.config import Config, Variant, changed
 from microcalc.study.regions import Region
 from microcalc.study.tables import Round, finished
@@ -99,10 +95,7 @@ def write_stages(
 
 def _look(region: Region, stages: Stages, network: Perceptron) -> Explanation:
     tissue = region.tissue
-    enhanced = enhance(tissue, stages.enhancement)
-    candidates = segment(enhanced, tissue, stages.segmentation)
-    spots = classify(candidates, tissue, stages.classification, network)
-    trace = Trace(tissue, enhanced, candidates, spots, group(spots, stages.grouping), ())
+    trace = Trace(tissue, Model(stages, network))
     return explain(trace, 0, 0, max(tissue.pixels.shape) * WORKING_MM)
 
 

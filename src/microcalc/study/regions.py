@@ -91,6 +91,7 @@ def _cut(breast: Tissue, corner: Array, side: Array) -> Tissue:
         corner_px=(0, 0),
         step_px=(1.0, 1.0),
         gain=1.0,
+        offset=0.0,
         cells=breast.cells.take(breast.cell_of(centres)).reshape(rows, columns),
         noise=breast.noise_at(centres).reshape(rows, columns),
         surroundings=breast.surroundings_at(centres).reshape(rows, columns, -1),

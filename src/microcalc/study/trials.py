@@ -9,23 +9,16 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from microcalc.ammlp import Perceptron, train_by_epoch
-from microcalc.detection.classify import (
-    CALCIFICATION,
-    MIMIC,
-    Spots,
-    odds_against_tissue,
-    spot_features,
-)
-from microcalc.detection.group import group
-from microcalc.detection.prepare import WORKING_MM, Tissue
-from microcalc.detection.segment import Candidates
+from microcalc.detection import Trace
+from microcalc.detection.classify import CALCIFICATION, MIMIC
+from microcalc.detection.prepare import WORKING_MM
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Roc
-from microcalc.models import Stages
+from microcalc.models import Model, Stages
 from microcalc.records import Array
 from microcalc.study.config import Variant
 from microcalc.study.regions import Region
-from microcalc.training.examples import UNSURE, find_candidates, spot_labels
+from microcalc.training.examples import UNSURE, spot_labels
 
 _REACHED_WITHIN_MM = 0.4
 _WATCHED_SPOTS = 2000
@@ -54,9 +47,8 @@ class Material:
     """What the stages before the network make of the regions. Learners share it."""
 
     regions: Sequence[Region]
-    candidates: Sequence[Candidates]
-    features: Sequence[Array]
-    """Of each region's candidates."""
+    traces: Sequence[Trace]
+    """One for each region."""
     patterns: Array
     """The features of the candidates in the seeded regions, with their `labels` and `folds`."""
     labels: Array
@@ -82,14 +74,12 @@ class Trial:
 
 
 def gather(regions: Sequence[Region], stages: Stages) -> Material:
-    def look(tissue: Tissue) -> tuple[Candidates, Array]:
-        candidates = find_candidates(tissue, stages)
-        return candidates, spot_features(candidates.xy, tissue, stages.classification)
-
+    model = Model(stages)
     parts = []
     for region in regions:
         if scene := region.seeded:
-            found, features = look(scene.tissue)
+            trace = Trace(scene.tissue, model)
+            found, features = trace.candidates, trace.features
             labels = spot_labels(found.xy, scene)
             known = labels != UNSURE
             lobes = [xy for p in scene.planted if p.kind == "cluster" for xy in p.xy_px]
@@ -97,13 +87,13 @@ def gather(regions: Sequence[Region], stages: Stages) -> Material:
             folds = np.full(known.sum(), region.place.fold)
             parts.append((features[known], labels[known], folds, found.heights[known, 0], gaps_mm))
     patterns, labels, folds, heights, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
-    candidates, real = zip(*(look(region.tissue) for region in regions), strict=True)
+    traces = [Trace(region.tissue, model) for region in regions]
     harvest = Harvest(
-        float(np.mean([len(found.xy) for found in candidates])),
+        float(np.mean([len(trace.features) for trace in traces])),
         float(np.mean(gaps_mm <= _REACHED_WITHIN_MM)),
         _roc(heights, labels == CALCIFICATION).area(),
     )
-    return Material(regions, candidates, real, patterns, labels, folds, harvest)
+    return Material(regions, traces, patterns, labels, folds, harvest)
 
 
 def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
@@ -118,7 +108,7 @@ def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
     for fold, network in enumerate(networks):
         tested, held_out = folds == fold, material.folds == fold
         probabilities[held_out] = _probabilities(network, material.patterns[held_out])
-        everyone = _region_scores(material, network, variant.stages)
+        everyone = _region_scores(material, network)
         scores[tested] = everyone[tested]
         flagged[tested] = everyone[tested] >= best_threshold(everyone[~tested], positive[~tested])
     return Trial(
@@ -177,15 +167,10 @@ def best_threshold(scores: Array, positive: Array) -> float:
     return float(levels[best : best + 2].mean())
 
 
-def _region_scores(material: Material, network: Perceptron, stages: Stages) -> Array:
+def _region_scores(material: Material, network: Perceptron) -> Array:
     """The greatest sum of the spots' probabilities under the grouping stage's Gaussian."""
-    scores = []
-    for candidates, features in zip(material.candidates, material.features, strict=True):
-        spots = Spots(
-            candidates.xy, candidates.heights, odds_against_tissue(network.logits(features))
-        )
-        scores.append(np.exp(group(spots, stages.grouping).evidence).max(initial=0))
-    return np.array(scores)
+    proposals = (trace.classified_by(network).proposals for trace in material.traces)
+    return np.array([np.exp(each.evidence).max(initial=0) for each in proposals])
 
 
 def _probabilities(network: Perceptron, patterns: Array) -> Array:

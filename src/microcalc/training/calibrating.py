@@ -6,19 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microcalc.detection import trace
-from microcalc.models import Calibration, Model
-from microcalc.records import Array, Kind
+from microcalc.detection import Trace
+from microcalc.detection.prepare import prepare
+from microcalc.models import Calibration, Model, Scale
+from microcalc.records import Array
 from microcalc.training.sources import Source, in_parallel, unseen
 
 FEWEST_NORMALS = 20
+_FEWEST_OF_A_SIZE = 6
 
 
 class FalseMarks(NamedTuple):
     """The proposals in one normal image."""
 
+    source: Source
     evidence: Array
-    kind: Kind
 
 
 def new_normals(sources: Sequence[Source], model: Model | None) -> list[Source]:
@@ -27,12 +29,33 @@ def new_normals(sources: Sequence[Source], model: Model | None) -> list[Source]:
 
 def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
     def in_one(source: Source) -> FalseMarks:
-        return FalseMarks(trace(source.read(), model).proposals.evidence, source.kind)
+        return FalseMarks(source, Trace(prepare(source.read()), model).proposals.evidence)
 
     return in_parallel(in_one, new_normals(sources, model))
 
 
 def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
+    """Coarse and fine pixels are fitted apart.
+
+    A size with too few images keeps the model's own scale or, if it has none, takes the other's.
+    """
+    sizes = {
+        "coarse": [image for image in images if not image.source.has_detail],
+        "fine": [image for image in images if image.source.has_detail],
+    }
+    most = max(sizes, key=lambda size: len(sizes[size]))
+    scales, kinds = {most: _scale(sizes[most])}, {image.source.kind for image in sizes.pop(most)}
+    for size, rest in sizes.items():
+        own: Scale = getattr(model.calibration, size)
+        if len(rest) >= _FEWEST_OF_A_SIZE:
+            scales[size] = _scale(rest)
+            kinds |= {image.source.kind for image in rest}
+        else:
+            borrowed = scales[most].model_copy(update={"normal_images": 0})
+            scales[size] = own if own.normal_images else borrowed
+    return replace(model, calibration=Calibration(**scales, kinds=tuple(sorted(kinds))))
+
+
+def _scale(images: Sequence[FalseMarks]) -> Scale:
     evidence = np.concatenate([np.empty(0), *(image.evidence for image in images)])
-    kinds = tuple(sorted({image.kind for image in images}))
-    return replace(model, calibration=Calibration.fit(evidence, len(images), kinds))
+    return Scale.fit(evidence, len(images))

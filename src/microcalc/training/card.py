@@ -11,6 +11,7 @@ from microcalc.training.sources import Source
 def card(model: Model, sources: Sequence[Source], origin: str) -> str:
     kinds = Counter(source.case.kind for source in sources if source.pixel_hash in model.seen)
     patients = {source.patient for source in sources if source.pixel_hash in model.seen}
+    coarse, fine = model.calibration.coarse.normal_images, model.calibration.fine.normal_images
     return f"""# A microcalc model
 
 For research, not diagnosis. The terms of the images that it learnt from apply to it too.
@@ -20,7 +21,7 @@ For research, not diagnosis. The terms of the images that it learnt from apply t
 | Made | by microcalc {__version__}, {origin} |
 | Images | {", ".join(f"{n} {kind}" for kind, n in sorted(kinds.items()))} |
 | Patients | {len(patients)} |
-| Calibrated on | {model.calibration.normal_images} normal images |
+| Calibrated on | {coarse} normal images with coarse pixels, and {fine} with fine ones |
 | Hash | `{model.digest}` |
 
 To measure it, train with `--folds`, or run `microcalc evaluate` on other patients.

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from microcalc import ammlp
 from microcalc.errors import MicrocalcError
+from microcalc.models.model import PERCEPTRONS, Model
 from microcalc.models.settings import Section, Stages
 from microcalc.records import Kind
 from microcalc.simulation import Planting
@@ -16,7 +17,7 @@ from microcalc.simulation import Planting
 CONFIG = "config.toml"
 
 
-class Lesson(Section):
+class PerceptronTraining(Section):
     """How one network is trained. With no scenes it stays as it was, or is left out."""
 
     scenes: int = Field(ge=0)
@@ -24,7 +25,9 @@ class Lesson(Section):
     ammlp: ammlp.Settings
 
 
-def _lesson(scenes: int, hidden: tuple[int, ...], epochs: int, weight_decay: float) -> Lesson:
+def _perceptron(
+    scenes: int, hidden: tuple[int, ...], epochs: int, weight_decay: float
+) -> PerceptronTraining:
     settings = ammlp.Settings(
         hidden=hidden,
         metaplasticity="gaussian",
@@ -35,7 +38,15 @@ def _lesson(scenes: int, hidden: tuple[int, ...], epochs: int, weight_decay: flo
         batch_size=256,
         epochs=epochs,
     )
-    return Lesson(scenes=scenes, ammlp=settings)
+    return PerceptronTraining(scenes=scenes, ammlp=settings)
+
+
+class PictureTraining(Section):
+    """How the picture network is trained, on windows from the context network's scenes."""
+
+    epochs: int = Field(default=3, ge=0)
+    """With none it stays as it was, or is left out."""
+    learning_rate: float = Field(default=0.015, gt=0)
 
 
 class TomlSettings(Section):
@@ -61,13 +72,39 @@ class Config(TomlSettings):
     """The share of scenes with a digital detector's fine pixels."""
     real_labels: bool = True
     """Whether the context network also learns from located clusters and rejected marks."""
-    kind: Kind = "unknown"
-    """What the images are, where their files do not say."""
+    kind: Kind | tuple[Kind, ...] = "unknown"
+    """What the images are, where their files do not say: one kind, or one for each table."""
     stages: Stages = Stages()
     planting: Planting = Planting()
-    classifier: Lesson = _lesson(1200, (80, 32, 32), 10, 0.02)
-    detail: Lesson = _lesson(900, (64, 32), 14, 0.03)
-    context: Lesson = _lesson(2000, (64, 32), 25, 0.06)
+    classifier: PerceptronTraining = _perceptron(1200, (80, 32, 32), 10, 0.02)
+    detail: PerceptronTraining = _perceptron(900, (64, 32), 14, 0.03)
+    context: PerceptronTraining = _perceptron(3000, (64, 32), 25, 0.06)
+    picture: PictureTraining = PictureTraining()
+
+    @property
+    def trains_picture(self) -> bool:
+        return bool(self.context.scenes and self.picture.epochs)
+
+    def without_picture(self) -> Self:
+        return self.model_copy(update={"picture": self.picture.model_copy(update={"epochs": 0})})
+
+    def starting_from(self, start: Model | None) -> Self:
+        """The settings that really hold, as a starting model keeps its stages and its layers."""
+        if start is None:
+            return self
+        settings: dict[str, Any] = self.model_dump() | {"stages": start.stages}
+        for name in PERCEPTRONS:
+            if network := getattr(start, name):
+                hidden, asked = network.sizes[1:-1], settings[name]["ammlp"]["hidden"]
+                usual = getattr(Config(), name).ammlp.hidden
+                if settings[name]["scenes"] and asked not in (hidden, usual):
+                    raise MicrocalcError(
+                        f"{name}.ammlp.hidden is {list(asked)}, but the starting model's layers "
+                        f"are {list(hidden)}; leave out that setting, or --start"
+                    )
+                settings[name]["ammlp"]["hidden"] = hidden
+        held = self.model_validate(settings)
+        return held if start.picture else held.without_picture()
 
 
 def _overlay(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from microcalc.detection import detect
+from microcalc.detection import Trace
+from microcalc.detection.prepare import prepare
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model
 from microcalc.results import Input, Outcome, Record, Run, export
@@ -35,15 +36,18 @@ class Fold(NamedTuple):
     left_out: list[Source]
     false_marks: list[FalseMarks]
 
+    @classmethod
+    def of(cls, model: Model, left_out: list[Source]) -> Self:
+        return cls(model, left_out, false_marks(model, left_out))
 
-def cross_fit(parts: list[list[Source]], fit: Callable[[list[Source]], Model]) -> list[Fold]:
-    """For each part, a model fitted to all the others, and its false marks on that part."""
-    folds = []
+
+def cross_fit(parts: list[list[Source]], fit: Callable[[list[Source]], Model]) -> list[Model]:
+    """For each part, a model fitted to all the others."""
+    models = []
     for number, part in enumerate(parts, 1):
         log.info("Without part %d of %d of the patients", number, len(parts))
-        model = fit([source for other in parts if other is not part for source in other])
-        folds.append(Fold(model, part, false_marks(model, part)))
-    return folds
+        models.append(fit([source for other in parts if other is not part for source in other]))
+    return models
 
 
 def pooled(folds: Iterable[Fold]) -> list[FalseMarks]:
@@ -61,7 +65,7 @@ def cross_calibrated(folds: list[Fold]) -> list[Fold]:
 
 def write_results(folds: list[Fold], results: Path) -> None:
     outcomes = [o for f in folds for o in in_parallel(partial(_outcome, f.model), f.left_out)]
-    kinds = {image.kind for image in pooled(folds)}
+    kinds = {kind for fold in folds for kind in fold.model.calibration.kinds}
     root = Path(os.path.commonpath([outcome.input.path.parent for outcome in outcomes]))
     run = Run(root, f"{len(folds)} folds", calibrated_on=tuple(sorted(kinds)), min_score=0)
     with Record.create(results, run) as record:
@@ -73,4 +77,4 @@ def write_results(folds: list[Fold], results: Path) -> None:
 def _outcome(model: Model, source: Source) -> Outcome:
     case, image = source.case, source.read()
     given = Input(case.image.absolute(), None, case.spacing_mm, case.invert, patient=source.patient)
-    return Outcome.analysed(given, image, detect(image, model))
+    return Outcome.analysed(given, image, Trace(prepare(image), model).findings())

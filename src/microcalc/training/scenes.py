@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -13,10 +14,10 @@ from microcalc.records import Array, Case, Mammogram
 from microcalc.simulation import Planted, Planting, plant, scanners
 from microcalc.training.sources import Source, in_parallel
 
-Examples = tuple[Array, Array]
-"""Patterns and their classes."""
+Examples = TypeVar("Examples")
 
 _LABELLED_VIEWS = 4
+_MOST_FINE_WEIGHT = 20
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,31 @@ def planted_examples(
     digital_share: float,
     rng: Generator,
 ) -> list[Examples]:
-    """The examples from so many scenes, spread evenly over the images."""
+    """The examples from so many scenes, spread evenly over the images.
 
-    def from_one(job: tuple[Source, int, Generator]) -> list[Examples]:
-        source, count, rng = job
-        made = _planted_scenes(prepare(source.read()), count, planting, digital_share, rng)
+    If a few images have fine pixels of their own, they supply up to half the digital scenes.
+    """
+
+    def from_one(job: tuple[Source, int, int, Generator]) -> list[Examples]:
+        source, films, digitals, rng = job
+        makers = [scanners.as_film] * films + [scanners.as_digital] * digitals
+        made = _planted_scenes(prepare(source.read()), makers, planting, rng)
         return [extract(scene, rng) for scene in made]
 
-    counts = rng.permutation(np.bincount(np.arange(scenes) % len(sources), minlength=len(sources)))
-    jobs = [job for job in zip(sources, counts, rng.spawn(len(sources)), strict=True) if job[1]]
-    return [examples for batch in in_parallel(from_one, jobs) for examples in batch]
+    fine, digital = np.array([s.has_detail for s in sources]), round(scenes * digital_share)
+    fine_weight = np.clip((~fine).sum() / max(fine.sum(), 1), 1, _MOST_FINE_WEIGHT)
+    films = _shared_out(scenes - digital, np.ones(len(sources)), rng)
+    digitals = _shared_out(digital, np.where(fine, fine_weight, 1), rng)
+    jobs = zip(sources, films, digitals, rng.spawn(len(sources)), strict=True)
+    batches = in_parallel(from_one, [job for job in jobs if job[1] + job[2]])
+    return [examples for batch in batches for examples in batch]
+
+
+def _shared_out(total: int, weights: Array, rng: Generator) -> list[int]:
+    """Whole numbers in proportion to the weights."""
+    ends = np.floor(total * weights.cumsum() / weights.sum() + rng.random())
+    counts: list[int] = np.diff(ends, prepend=0).astype(int).tolist()
+    return counts
 
 
 def labelled_examples(
@@ -71,14 +87,14 @@ def labelled_examples(
 
 
 def _planted_scenes(
-    tissue: Tissue, count: int, planting: Planting, digital_share: float, rng: Generator
+    tissue: Tissue,
+    makers: Sequence[Callable[[Tissue, Generator], Mammogram]],
+    planting: Planting,
+    rng: Generator,
 ) -> Iterator[Scene]:
-    for _ in range(count):
+    for make in makers:
         try:
-            if rng.random() < digital_share:
-                base = prepare(scanners.as_digital(tissue, rng))
-            else:
-                base = prepare(scanners.as_film(tissue, rng))
+            base = prepare(make(tissue, rng))
             image, planted = plant(base, rng, planting)
             yield Scene(prepare(scanners.rescan(image, base.typical_noise, rng)), planted)
         except Refusal:

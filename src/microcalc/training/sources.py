@@ -1,15 +1,17 @@
 """The labelled images, and how they are split by patient."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from os import cpu_count
+from pathlib import Path
 from typing import TypeVar
 
 from numpy.random import Generator
 
-from microcalc.detection.prepare import prepare
+from microcalc.datasets import read_truth
+from microcalc.detection import trace
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.models import Model
 from microcalc.readers import read
@@ -29,14 +31,33 @@ class Source:
     patient: str
     pixel_hash: str
     kind: Kind
+    has_detail: bool
 
     def read(self) -> Mammogram:
         return _read(self.case)
 
 
-def survey(cases: Sequence[Case], kind: Kind = "unknown") -> list[Source]:
+def survey_tables(tables: Sequence[Path], kind: Kind | Sequence[Kind]) -> list[Source]:
+    """The images of several truth tables, in which one `patient` is one person."""
+    kinds: Sequence[Kind] = [kind] * len(tables) if isinstance(kind, str) else kind
+    if len(kinds) != len(tables):
+        raise MicrocalcError(
+            f"the setting kind lists {len(kinds)} kinds for {len(tables)} tables; give one for each"
+        )
+    cases = [
+        (case, k) for table, k in zip(tables, kinds, strict=True) for case in read_truth(table)
+    ]
+    if twice := [path for path, n in Counter(case.image for case, _ in cases).items() if n > 1]:
+        raise MicrocalcError(f"{twice[0]} is in two tables; keep it in one")
+    return _distinct(in_parallel(lambda each: _source(*each), cases))
+
+
+def survey(cases: Sequence[Case]) -> list[Source]:
     """Read every image once, so that a bad one stops training before it starts."""
-    sources = in_parallel(partial(_source, kind), cases)
+    return _distinct(in_parallel(_source, cases))
+
+
+def _distinct(sources: list[Source]) -> list[Source]:
     owners: dict[str, Source] = {}
     for source in sources:
         first = owners.setdefault(source.pixel_hash, source)
@@ -49,10 +70,10 @@ def survey(cases: Sequence[Case], kind: Kind = "unknown") -> list[Source]:
 
 
 def deal(sources: Sequence[Source], hands: int, rng: Generator) -> list[list[Source]]:
-    """Split the patients at random into groups that get equal shares of each kind of case."""
-    kinds: dict[str, set[str]] = {}
+    """Split the patients at random into groups that get equal shares of each kind of image."""
+    kinds: dict[str, set[tuple[bool, str]]] = {}
     for source in sources:
-        kinds.setdefault(source.patient, set()).add(source.case.kind)
+        kinds.setdefault(source.patient, set()).add((source.has_detail, source.case.kind))
     patients = sorted(rng.permutation(list(kinds)).tolist(), key=lambda p: sorted(kinds[p]))
     hand = {patient: i % hands for i, patient in enumerate(patients)}
     return [[source for source in sources if hand[source.patient] == i] for i in range(hands)]
@@ -77,12 +98,13 @@ def _read(case: Case) -> Mammogram:
     return read(case.image, override_spacing_mm=case.spacing_mm, invert=case.invert)
 
 
-def _source(kind: Kind, case: Case) -> Source:
+def _source(case: Case, kind: Kind = "unknown") -> Source:
     try:
         image = _read(case)
-        prepare(image)
+        has_detail = trace(image).tissue.has_detail
     except Refusal as refusal:
         raise MicrocalcError(f"cannot use {case.image}: {refusal}") from refusal
     patient = case.patient or image.acquisition.patient_id or str(case.image)
     stated = image.acquisition.kind
-    return Source(case, patient, image.pixel_hash, kind if stated == "unknown" else stated)
+    kind = kind if stated == "unknown" else stated
+    return Source(case, patient, image.pixel_hash, kind, has_detail)

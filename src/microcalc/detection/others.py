@@ -1,0 +1,90 @@
+"""What else the picture network saw: arteries, coarse calcifications and foreign objects."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+import cv2
+import numpy as np
+
+from microcalc.detection.classify import Spots
+from microcalc.detection.maps import MAP_MM, Maps
+from microcalc.detection.picture import MAP_PX
+from microcalc.detection.prepare import Tissue
+from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKind
+
+_KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
+# A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
+_CERTAIN, _SURE, _POSSIBLE = 4.0, 1.5, -1.5
+_LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
+_CLEARANCE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_MOSTLY = 0.5
+_BY_A_CLUSTER, _BY_ANOTHER = 1, 2
+_FOREIGN_HEIGHT = 20
+"""A ligament or the skin can look like a wire, but is seldom so many times the noise."""
+
+
+def find_others(
+    maps: Maps | None, spots: Spots, tissue: Tissue, clusters: Sequence[Cluster]
+) -> tuple[Other, ...]:
+    """The largest first. What lies mostly within a larger one, or a cluster, is part of that."""
+    if maps is None:
+        return ()
+    claimed, others = _covered(clusters, tissue, maps.cluster.shape), []
+    blazing = np.zeros(maps.foreign.shape, bool)
+    blazing[*(spots.xy[spots.heights[:, 0] > _FOREIGN_HEIGHT] // MAP_PX).T[::-1]] = True
+    for kind, cells, sure in sorted(_regions(maps), key=lambda region: -len(region[1])):
+        if kind == "foreign" and not blazing[cells[:, 1], cells[:, 0]].any():
+            continue
+        taken = claimed[sure[:, 1], sure[:, 0]]
+        # A clip in a cluster is worth knowing of, but a cast can look a little like one.
+        if kind == "foreign" and maps.foreign[sure[:, 1], sure[:, 0]].max() > _CERTAIN:
+            taken = taken == _BY_ANOTHER
+        if np.count_nonzero(taken) < _MOSTLY * len(taken):
+            others.append(_other(kind, cells, sure, tissue))
+            claimed[cells[:, 1], cells[:, 0]] = _BY_ANOTHER
+    return tuple(others)
+
+
+def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array]]:
+    """Each one's kind, the (x, y) of its cells and those around them, and of its sure cells."""
+    highest = np.maximum(np.maximum(maps.artery, maps.coarse), maps.foreign)
+    for kind in _KINDS:
+        logits = getattr(maps, kind)
+        sure = (logits > _SURE) & (logits == highest)
+        if not sure.any():
+            continue
+        possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), _CLEARANCE)
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(possible)
+        for label in np.flatnonzero(np.bincount(labels[sure]) >= _LEAST_SURE_CELLS[kind]):
+            left, top, width, height, _ = boxes[label]
+            box = np.s_[top : top + height, left : left + width]
+            own = labels[box] == label
+            cells, sure_cells = (
+                np.argwhere(m)[:, ::-1] + np.array([left, top]) for m in (own, own & sure[box])
+            )
+            yield kind, cells, sure_cells
+
+
+def _covered(clusters: Sequence[Cluster], tissue: Tissue, shape: tuple[int, ...]) -> Array:
+    covered = np.zeros(shape, np.uint8)
+    for cluster in clusters:
+        if cluster.score >= DEFAULT_MIN_SCORE:
+            corners = tissue.to_working(np.array(cluster.outline)) // MAP_PX
+            cv2.fillPoly(covered, [corners.astype(np.int32)], (_BY_A_CLUSTER,))
+    return cv2.dilate(covered, _CLEARANCE)
+
+
+def _other(kind: OtherKind, cells: Array, sure: Array, tissue: Tissue) -> Other:
+    def stored(xy: Array) -> Array:
+        last = np.subtract(tissue.image.pixels.shape[::-1], 1)
+        return np.clip(tissue.to_stored((xy + 0.5) * MAP_PX - 0.5), 0, last)
+
+    corner = cells.min(axis=0)
+    shape = np.zeros(np.ptp(cells, axis=0)[::-1] + 1, np.uint8)
+    shape[tuple((cells - corner).T[::-1])] = 1
+    (contour, *_), _ = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    outline = stored(cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0] + corner)
+    x_px, y_px = stored(sure[np.square(sure - sure.mean(axis=0)).sum(axis=1).argmin()]).tolist()
+    hull = cv2.convexHull(sure.astype(np.int32))[:, 0]
+    size_mm = MAP_MM * max(float(np.linalg.norm(hull[:, None] - hull, axis=2).max()), 1)
+    return Other(kind, x_px, y_px, size_mm, tuple(map(tuple, outline.tolist())))

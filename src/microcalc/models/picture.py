@@ -1,0 +1,34 @@
+"""A trained picture network, which ONNX Runtime runs."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from microcalc.records import Array
+
+MAPS = ("cluster", "artery", "coarse", "foreign")
+
+
+@dataclass(frozen=True)
+class PictureNetwork:
+    """A convolutional network, as the bytes of an ONNX file."""
+
+    graph: bytes = field(repr=False)
+
+    def logits(self, picture: Array) -> Array:
+        """For a picture of any size in steps of 16 pixels, one map for each of `MAPS`."""
+        (maps,) = _session(self.graph).run(None, {"picture": picture[None, None].copy()})
+        logits: Array = maps[0]
+        return logits
+
+
+@lru_cache(maxsize=8)
+def _session(graph: bytes) -> Any:
+    import onnxruntime
+
+    # On some systems it would otherwise report its use to its makers.
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Images are spread over the cores, and no two windows need be of one size.
+    options.intra_op_num_threads, options.enable_mem_pattern = 1, False
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

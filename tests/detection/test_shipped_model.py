@@ -1,0 +1,72 @@
+"""The default model keeps its marks on real images, and keeps them when they are made plainer."""
+
+import importlib
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from microcalc import detect, load_model, read
+from microcalc.datasets import read_truth
+
+HARDLY_VISIBLE = {
+    ("mdb226.pgm", 287),
+    ("mdb226.pgm", 329),
+    ("mdb226.pgm", 531),
+    ("mdb240.pgm", 643),
+}
+
+
+@pytest.fixture
+def robustness(shared, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return importlib.import_module("robustness")
+
+
+@pytest.fixture(scope="module")
+def cases(shared):
+    tables = (read_truth(shared / "data" / kind / "truth.csv") for kind in ("mias", "digital"))
+    return [case for table in tables for case in table]
+
+
+def finds(mark, circle, spacing_mm):
+    places = [(each.x_px, each.y_px) for each in (mark, *mark.calcifications)]
+    reach_px = max(circle.radius_px, 5 / spacing_mm)
+    centre, *spots = (math.dist(xy, (circle.x_px, circle.y_px)) <= reach_px for xy in places)
+    return centre or sum(spots) >= 3
+
+
+def test_the_real_clusters_are_marked_and_called_nothing_else(cases):
+    for case in (case for case in cases if case.clusters):
+        findings = detect(read(case.image, case.spacing_mm))
+        for circle in case.clusters:
+            place = circle.x_px, circle.y_px
+            if (case.image.name, circle.x_px) not in HARDLY_VISIBLE:
+                assert any(finds(m, circle, case.spacing_mm) for m in findings.clusters), case
+            assert all(
+                math.dist((o.x_px, o.y_px), place) > circle.radius_px for o in findings.others
+            )
+
+
+def test_the_normal_films_get_about_a_quarter_of_a_mark_each(cases):
+    normals = [case for case in cases if case.kind == "normal" and case.spacing_mm == 0.2]
+    marks = sum(len(detect(read(case.image, 0.2)).clusters) for case in normals)
+    assert 0.1 < marks / len(normals) < 0.3
+
+
+def test_shifts_mirrors_and_gains_hardly_move_the_scores(cases, robustness):
+    films = (read(c.image, 0.2) for c in cases if c.kind != "normal" and c.spacing_mm == 0.2)
+    falls = [fall for film in films for _, fall in robustness.falls(film, load_model())]
+    assert len(falls) > 100
+    assert np.mean(np.greater(falls, robustness.FALL)) <= 0.02
+
+
+def test_a_sure_cluster_stays_marked_when_brighter_fuller_or_beside_metal(cases, robustness):
+    rng, normals = np.random.default_rng(1), [c for c in cases if c.kind == "normal"]
+    images = (read(case.image, case.spacing_mm) for case in normals[::2])
+    kept = [
+        marked for each in images for _, marked in robustness.survivals(each, load_model(), rng)
+    ]
+    assert len(kept) > 80
+    assert np.mean(kept) >= 0.98
