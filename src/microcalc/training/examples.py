@@ -5,11 +5,12 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from microcalc.detection import Trace
-from microcalc.detection.classify import CALCIFICATION, MIMIC, TISSUE
+from microcalc.detection.classify import CALCIFICATION, MIMIC, TISSUE, Spots
 from microcalc.detection.confirm import context_features
 from microcalc.detection.refine import detail_features, worth_a_look
+from microcalc.detection.segment import Candidates
 from microcalc.evaluation import HitRule, match
-from microcalc.records import Array
+from microcalc.records import Array, Case, Circle, Remark
 from microcalc.training.scenes import Scene
 
 Examples = tuple[Array, Array]
@@ -21,11 +22,14 @@ _TISSUE_KEPT, _MIMICS_KEPT = 0.4, 0.4
 _ON_A_DISC_MM, _NEAR_A_DISC_MM = 0.2, 0.7
 _WIDEST_DISC_MM = 5.0
 _ON_A_CLUSTER_MM, _NEAR_A_CLUSTER_MM = 3.0, 6.0
+_REJECTED_AS = {"artery": MIMIC, "coarse": MIMIC, "artefact": MIMIC, "nothing": TISSUE}
+_MIMIC_HEIGHT = 0.5
+"""A mark's circle holds tissue too. Its mimics have at least this share of its highest spot."""
 _CLASSES = {"cluster": CALCIFICATION, "strays": CALCIFICATION}
 
 
 def spot_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
-    labels = spot_labels(trace.candidates.xy, scene)
+    labels = labels_of(trace.candidates, scene)
     kept = np.array([_TISSUE_KEPT, 1, _MIMICS_KEPT])[labels]
     known = (labels != UNSURE) & (rng.random(len(labels)) < kept)
     return trace.features[known], labels[known]
@@ -33,7 +37,7 @@ def spot_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
 
 def detail_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
     spots = worth_a_look(trace.classified)
-    labels = spot_labels(spots.xy, scene)
+    labels = labels_of(spots, scene)
     known = labels != UNSURE
     return detail_features(spots, scene.tissue)[known], labels[known]
 
@@ -59,6 +63,37 @@ def proposal_labels(centres: Array, evidence: Array, scene: Scene) -> Array:
         labels[(apart_mm < _NEAR_A_CLUSTER_MM) & (labels == 0)] = UNSURE
         # Only a cluster's strongest proposal has to be recognised; the others are its fringe.
         labels[np.flatnonzero(apart_mm < _ON_A_CLUSTER_MM)[:1]] = 1
+    return labels
+
+
+def labels_of(spots: Candidates | Spots, scene: Scene) -> Array:
+    """Each spot's class, by a reviewer's reasons or else by what was planted."""
+    if scene.case:
+        return _reviewed_labels(scene.tissue.to_stored(spots.xy), spots.heights[:, 0], scene.case)
+    return spot_labels(spots.xy, scene)
+
+
+def reasoned_rejections(case: Case) -> list[tuple[Circle, int]]:
+    """The marks that were rejected with a reason, each with the class that its reason names."""
+    reasons = ((circle, case.remarks.get(circle, Remark()).reason) for circle in case.rejected)
+    return [(circle, _REJECTED_AS[reason]) for circle, reason in reasons if reason]
+
+
+def _reviewed_labels(xy_px: Array, heights: Array, case: Case) -> Array:
+    """Sure only inside a mark rejected with a reason, and outside every cluster."""
+
+    def inside(circle: Circle) -> Array:
+        within: Array = np.hypot(*(xy_px - (circle.x_px, circle.y_px)).T) <= circle.radius_px
+        return within
+
+    labels = np.full(len(xy_px), UNSURE)
+    for circle, label in reasoned_rejections(case):
+        own = inside(circle)
+        if label == MIMIC:
+            own &= heights >= _MIMIC_HEIGHT * heights[own].max(initial=0)
+        labels[own] = np.maximum(labels[own], label)  # Where marks overlap, a mimic stays one.
+    for circle in case.clusters:
+        labels[inside(circle)] = UNSURE
     return labels
 
 
