@@ -6,13 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
-from microcalc import trace
+from microcalc import load_model, trace
 from microcalc.detection.classify import MIMIC, TISSUE
 from microcalc.records import Case, Remark
 from microcalc.simulation import phantom
+from microcalc.training import Config
 from microcalc.training.examples import UNSURE, detail_examples, labels_of
+from microcalc.training.fitting import fit
 from microcalc.training.scenes import Scene
+from microcalc.training.sources import survey
+
+SPOTS_ONLY = """
+classifier = { scenes = 6, ammlp = { epochs = 6 } }
+detail = { scenes = 0 }
+context = { scenes = 0 }
+"""
 
 
 @pytest.fixture(scope="module")
@@ -55,3 +65,19 @@ def test_a_bare_rejection_or_one_on_a_cluster_teaches_no_spot(marked):
         rejected(stages, circle, "artery", clusters=(circle,)),
     ):
         assert set(labels_of(stages.candidates, scene)) == {UNSURE}
+
+
+def test_training_learns_the_class_that_the_reason_names(tmp_path):
+    (image, (circle,)), normal = phantom(8, 0.2, clusters=1), phantom(1, 0.2, clusters=0)[0]
+    tifffile.imwrite(tmp_path / "marked.tif", image.pixels)
+    tifffile.imwrite(tmp_path / "normal.tif", normal.pixels)
+    (tmp_path / "small.toml").write_text(SPOTS_ONLY)
+    config, odds = Config.read(tmp_path / "small.toml"), {}
+    for reason in "artery", "nothing":
+        case = Case(tmp_path / "marked.tif", "partial", "a", 0.2, (), (circle,))
+        case = replace(case, remarks={circle: Remark(reason)})
+        sources = survey([case, Case(tmp_path / "normal.tif", "normal", "b", 0.2)])
+        stages = trace(image, fit(sources, config, 0, load_model()))
+        plain = labels_of(stages.candidates, rejected(stages, circle, "artery")) == MIMIC
+        odds[reason] = stages.classified.odds[plain, 1].mean()
+    assert odds["artery"] > odds["nothing"] + 1

@@ -71,7 +71,7 @@ class Config(TomlSettings):
     digital_share: float = Field(default=0.4, ge=0, le=1)
     """The share of scenes with a digital detector's fine pixels."""
     real_labels: bool = True
-    """Whether the context network also learns from located clusters and rejected marks."""
+    """Whether the perceptrons also learn from located clusters and rejected marks."""
     kind: Kind | tuple[Kind, ...] = "unknown"
     """What the images are, where their files do not say: one kind, or one for each table."""
     stages: Stages = Stages()

@@ -15,7 +15,13 @@ from microcalc.detection import Trace
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model
 from microcalc.training.config import Config, PerceptronTraining
-from microcalc.training.examples import Examples, context_examples, detail_examples, spot_examples
+from microcalc.training.examples import (
+    Examples,
+    context_examples,
+    detail_examples,
+    reasoned_rejections,
+    spot_examples,
+)
 from microcalc.training.scenes import Scene, backgrounds, labelled_examples, planted_examples
 from microcalc.training.sources import Source
 from microcalc.training.windows import Windows, picture_examples
@@ -35,6 +41,7 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
     if not tissue:
         raise MicrocalcError("training needs normal images of at least two patients, to plant in")
     labelled = [s for s in sources if config.real_labels and (s.case.clusters or s.case.rejected)]
+    reasoned = [s for s in labelled if reasoned_rejections(s.case)]
     planted = partial(planted_examples, tissue, planting=config.planting)
     digital_share, model = config.digital_share, start or Model(config.stages)
 
@@ -44,6 +51,7 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
         examples = planted(
             extract, config.classifier.scenes, digital_share=digital_share, rng=first
         )
+        examples += _repeated(labelled_examples(reasoned, extract, first), examples)
         network = _learn(examples, config.classifier, _SPOT_CLASSES, first, model.classifier)
         model = replace(model, classifier=network)
 
@@ -51,6 +59,8 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
         log.info("Training the detail network")
         extract = _traced(detail_examples, model)
         examples = planted(extract, config.detail.scenes, digital_share=1, rng=second)
+        fine = [source for source in reasoned if source.has_detail]
+        examples += _repeated(labelled_examples(fine, extract, second), examples)
         network = _learn(examples, config.detail, _SPOT_CLASSES, second, model.detail)
         model = replace(model, detail=network)
 
