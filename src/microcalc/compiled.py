@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +19,15 @@ def kernel(function: Function) -> Function:
     """Compile on first use. Numba caches beside the source or, if that is read-only, per user."""
     jit = numba.njit(cache=True, nogil=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
     return cast(Function, jit(function))
+
+
+def subkernel(function: Function) -> Function:
+    """A kernel for other kernels to call in their inner loops. It may not allocate memory.
+
+    It compiles sooner, and does not count references to its arrays at every call.
+    """
+    options = {"fastmath": _RELAXED_ARITHMETIC, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return register_jitable(_nrt=False, **options)(function)
 
 
 @cache

@@ -51,3 +51,11 @@ def show_outline(
         top = min(outline, key=lambda corner: corner[1])
         text = axes.annotate(label, top, (0, 5), textcoords="offset points", ha="center")
         text.set(color=ink, size="small", bbox={"color": "black", "alpha": 0.6, "pad": 1})
+
+
+def show_thin(axes: "Axes", outlines: Sequence[Sequence[tuple[float, float]]]) -> None:
+    """Draw the outlines of calcifications, which may be thousands."""
+    from matplotlib.collections import PolyCollection
+
+    ink = "#" + bytes(CALCIFICATION).hex()
+    axes.add_collection(PolyCollection(outlines, facecolor="none", edgecolor=ink, linewidth=0.5))

@@ -13,19 +13,26 @@ Box = tuple[slice, slice]
 """Rows and columns."""
 
 
+def box_of(outline: Outline, shape: tuple[int, ...]) -> Box:
+    """The pixels of an image of this shape that lie between an outline's outermost corners."""
+    corners = np.array(outline)
+    bounds = np.ceil([corners.min(axis=0), corners.max(axis=0)]).clip(0, shape[::-1])
+    (left, top), (right, bottom) = bounds.astype(int).tolist()
+    return slice(top, bottom), slice(left, right)
+
+
 def fill(outline: Outline, shape: tuple[int, ...]) -> tuple[Box, NDArray[np.bool_]]:
     """An outline's box in an image of this shape, and the pixels there whose centres it holds."""
     # OpenCV's fillPoly would add every pixel that a side touches.
-    corners = np.array([*outline, outline[0]])
-    bounds = np.ceil([corners.min(axis=0), corners.max(axis=0)]).clip(0, shape[::-1]).astype(int)
-    (left, top), (right, bottom) = bounds.tolist()
-    (x, y), rows = corners.T, np.arange(top, bottom)
+    box = box_of(outline, shape)
+    rows, left, right = np.arange(box[0].start, box[0].stop), box[1].start, box[1].stop
+    x, y = np.array([*outline, outline[0]]).T
     below = y[:, None] > rows
     side, row = np.nonzero(below[:-1] != below[1:])
     crossing = x[side] + (rows[row] - y[side]) * np.diff(x)[side] / np.diff(y)[side]
     crossings = np.zeros((len(rows), right - left + 1), np.uint8)
     np.add.at(crossings, (row, np.ceil(crossing).clip(left, right).astype(int) - left), 1)
-    return (slice(top, bottom), slice(left, right)), crossings[:, :-1].cumsum(axis=1) % 2 == 1
+    return box, crossings[:, :-1].cumsum(axis=1) % 2 == 1
 
 
 def labelled(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[Any]:

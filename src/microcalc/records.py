@@ -7,6 +7,7 @@ top-left pixel.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import fsum
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
@@ -94,6 +95,12 @@ class Mammogram:
         object.__setattr__(self, "pixels", pixels)
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        height, width = self.pixels.shape
+        return height, width
+
+    @property
     def spacing(self) -> Spacing:
         return as_spacing(self.spacing_mm)
 
@@ -111,8 +118,7 @@ class Mammogram:
 
     @property
     def facts(self) -> Facts:
-        height, width = self.pixels.shape
-        return Facts(self.acquisition, (height, width), self.spacing, self.pixel_hash)
+        return Facts(self.acquisition, self.shape, self.spacing, self.pixel_hash)
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,6 +256,16 @@ class Findings:
         """Those of all `clusters`, in order."""
         return tuple(spot for cluster in self.clusters for spot in cluster.calcifications)
 
+    @property
+    def artery_length_mm(self) -> float:
+        """That of all calcified arteries."""
+        return fsum(other.length_mm or 0 for other in self.others)
+
+    @property
+    def artery_area_mm2(self) -> float:
+        """That of their calcified parts."""
+        return fsum(other.area_mm2 or 0 for other in self.others)
+
     def mask(self) -> Array:
         """Labels in the stored image's shape: n on the nth of `calcifications`, and 0 elsewhere.
 
@@ -306,6 +322,7 @@ class Findings:
         for number, cluster in enumerate(self.clusters, 1):
             label = f"{number}: {cluster.score:.3f}"
             drawing.show_outline(axes, cluster.outline, label, drawing.CLUSTER)
+        drawing.show_thin(axes, [spot.outline for spot in self.calcifications if spot.outline])
         return axes
 
     def __repr__(self) -> str:

@@ -4,9 +4,10 @@ import numpy as np
 
 from microcalc.compiled import kernel
 from microcalc.detection.group import REACH_MM, Proposals, rows_between
+from microcalc.detection.measure import measure
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models import Calibration
-from microcalc.records import Array, Calcification, Cluster, Extent
+from microcalc.records import Array, Cluster, Extent
 
 _MEMBER_PROBABILITY = 0.3
 _JOINING_SCORE = 0.6
@@ -37,13 +38,12 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     if not len(members):
         return ()
     leaders, starts, counts = np.unique(owners[members], return_index=True, return_counts=True)
-    xy, heights = proposals.spots.xy[members], proposals.spots.heights[members]
-    facts = tissue.to_stored(xy), probabilities[members], _diameters_mm(heights), heights[:, 0]
-    calcifications = [Calcification(*row) for row in np.column_stack(facts).tolist()]
+    xy, weights = proposals.spots.xy[members], probabilities[members]
+    centres = _centred(centres[leaders], xy, weights**2, starts, counts)
+    measured = measure(tissue, xy, weights, starts, scores[leaders])
 
-    centres = _centred(centres[leaders], xy, probabilities[members] ** 2, starts, counts)
-    reach = np.maximum.reduceat(xy @ _NORMALS.T, starts)
-    widths_mm = (reach[:, : _SIDES // 2] + reach[:, _SIDES // 2 :] + 1) * WORKING_MM
+    reach = np.maximum.reduceat(tissue.to_working(measured.points) @ _NORMALS.T, measured.starts)
+    widths_mm = (reach[:, : _SIDES // 2] + reach[:, _SIDES // 2 :]) * WORKING_MM
     outlines = tissue.to_stored(_corners(reach + _CLEARANCE_MM / WORKING_MM))
     return tuple(
         Cluster(
@@ -51,13 +51,16 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
             y_px,
             score=score,
             size_mm=max(widths),
-            extent=extent(max(widths), min(widths), count),
+            extent=extent(max(widths), min(widths), len(calcifications)),
             outline=tuple(map(tuple, outline)),
-            calcifications=tuple(calcifications[start : start + count]),
+            calcifications=calcifications,
+            area_mm2=area_mm2,
         )
-        for (x_px, y_px), score, widths, outline, start, count in zip(
+        for (x_px, y_px), score, widths, outline, calcifications, area_mm2 in zip(
             tissue.to_stored(centres).tolist(),
-            *(array.tolist() for array in (scores[leaders], widths_mm, outlines, starts, counts)),
+            *(array.tolist() for array in (scores[leaders], widths_mm, outlines)),
+            measured.calcifications,
+            measured.areas_mm2,
             strict=True,
         )
     )
@@ -84,15 +87,6 @@ def _corners(reach: Array) -> Array:
     from_this, from_next = _CORNER_FROM_SIDES[..., 0], _CORNER_FROM_SIDES[..., 1]
     corners: Array = reach[..., None] * from_this + reach[:, _NEXT, None] * from_next
     return corners
-
-
-def _diameters_mm(heights: Array) -> Array:
-    """That of a disc as high as the spot, with the spot's volume above the ring around it."""
-    peak, near, wide, _ = heights.T
-    ring = 0.5 * (25 * wide - 9 * near) / 16
-    area_px = np.clip(25 * (wide - ring) / np.maximum(peak - ring, 1e-3), 1, 25)
-    diameters: Array = 2 * np.sqrt(area_px / np.pi) * WORKING_MM
-    return diameters
 
 
 @kernel

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
 from microcalc.ammlp import Perceptron
+from microcalc.detection.arteries import measure_arteries
 from microcalc.detection.checks import check_image
 from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
@@ -89,10 +90,11 @@ class Trace:
 
     @_stage
     def others(self) -> tuple[Other, ...]:
-        return find_others(self.maps, self.spots, self.tissue, self.clusters)
+        others = find_others(self.maps, self.spots, self.tissue, self.clusters)
+        return measure_arteries(others, self.tissue)
 
     def findings(self, min_score: float = DEFAULT_MIN_SCORE) -> Findings:
-        return Findings(self.clusters, min_score, self.others)
+        return Findings(self.clusters, min_score, self.others, self.tissue.image.shape)
 
     def classified_by(self, classifier: Perceptron) -> Self:
         """The trace under another classifier, without repeating the stages before it."""

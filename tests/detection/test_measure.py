@@ -1,0 +1,164 @@
+"""Outlines and measurements, on shapes whose true pixels are known."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage.measure import regionprops
+
+import microcalc
+from microcalc import Cluster, Findings, Mammogram, Other
+from microcalc.detection.arteries import measure_arteries
+from microcalc.detection.measure import measure
+from microcalc.detection.prepare import prepare
+from microcalc.simulation import phantom
+
+SIDE_MM, FINE = 30, 5
+
+
+def scene(rods, spacing=(0.094, 0.094), height=260):
+    """Sloping, grainy tissue with rods of (x, y, x, y, diameter) in mm, and each rod's pixels."""
+    rng, shape = np.random.default_rng(0), [round(SIDE_MM / mm) for mm in spacing]
+    y, x = ((np.arange(n * FINE) + 0.5) * mm / FINE for n, mm in zip(shape, spacing, strict=True))
+    texture = cv2.resize(rng.normal(0, 7, (30, 30)), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    pixels = 1500 + np.linspace(0, 400, shape[1]) + texture + rng.normal(0, 10, shape)
+    places, shares = x + 1j * y[:, None], []
+    for x0, y0, x1, y1, diameter in rods:
+        start, along = complex(x0, y0), complex(x1 - x0, y1 - y0) + 1e-9
+        nearest = start + ((places - start) / along).real.clip(0, 1) * along
+        inside = (abs(places - nearest) <= diameter / 2).astype(np.float32)
+        shares.append(cv2.resize(inside, shape[::-1], interpolation=cv2.INTER_AREA))
+    pixels += height * np.max(shares, axis=0)
+    return Mammogram(pixels.astype(np.uint16), spacing), [share >= 0.5 for share in shares]
+
+
+def disc(x, y, diameter):
+    return x, y, x, y, diameter
+
+
+def measured(image, *proposals, score=0.9):
+    """The findings for proposals that are given as their spots, in mm."""
+    tissue, counts = prepare(image), [len(spots) for spots in proposals]
+    xy = tissue.to_working(np.concatenate(proposals) / image.spacing[::-1] - 0.5)
+    starts, scores = np.cumsum([0, *counts[:-1]]), np.full(len(counts), score)
+    own, areas, *_ = measure(tissue, xy, np.full(len(xy), 0.7), starts, scores)
+    clusters = (
+        Cluster(0, 0, score, 1, "grouped", (), *each) for each in zip(own, areas, strict=True)
+    )
+    return Findings(tuple(clusters), 0, shape=image.shape)
+
+
+def dice(one, other):
+    return 2 * (one & other).sum() / (one.sum() + other.sum())
+
+
+@pytest.mark.parametrize("spacing", [(0.094, 0.094), (0.05, 0.05), (0.06, 0.11)])
+def test_discs_get_their_diameters_and_their_pixels(spacing):
+    discs = [disc(6 + 3 * n, 15 + n / 7, mm) for n, mm in enumerate((0.3, 0.4, 0.5, 0.7, 1, 1.6))]
+    image, truth = scene(discs, spacing)
+    findings = measured(image, [each[:2] for each in discs])
+    sizes_mm = [spot.size_mm for spot in findings.calcifications]
+    assert sizes_mm == pytest.approx([each[-1] for each in discs], abs=0.06)
+    assert min(dice(findings.mask() == n, own) for n, own in enumerate(truth, 1)) > 0.8
+    assert findings.clusters[0].elongated_share == 0
+
+
+@pytest.mark.parametrize("score", [0.9, 0.1])
+@pytest.mark.parametrize("spots", [[(13, 13)], [(13, 13), (14, 13.5), (15, 14), (16, 14.5)]])
+def test_a_cast_is_one_object_however_many_spots_lie_on_it(spots, score):
+    image, _ = scene([(13, 13, 16, 14.5, 0.3)])
+    (cast,) = measured(image, spots, score=score).calcifications
+    assert cast.length_mm == pytest.approx(np.hypot(3, 1.5) + 0.3, rel=0.08)
+    assert cast.width_mm == pytest.approx(0.3, abs=0.1)
+
+
+def test_touching_specks_are_split_and_plain_neighbours_are_taken_in():
+    image, truth = scene(
+        [disc(15, 15, 0.5), disc(15.56, 15, 0.5), disc(13, 17, 0.4), disc(25, 25, 0.4)]
+    )
+    findings = measured(image, [(15, 15)])
+    assert [spot.score for spot in findings.calcifications] == [0.7, 0, 0]
+    assert min(dice(findings.mask() == n, truth[n - 1]) for n in (1, 2, 3)) > 0.8
+
+
+def test_two_proposals_share_no_calcification():
+    image, _ = scene([(13, 13, 16, 13, 0.3), disc(18, 15, 0.4), disc(19, 15, 0.4)])
+    findings = measured(image, [(13, 13)], [(16, 13)], [(19, 15)])
+    assert [len(cluster.calcifications) for cluster in findings.clusters] == [1, 0, 2]
+    assert findings.clusters[1].density_per_mm2 is None
+
+
+def test_a_cluster_is_described_by_its_calcifications():
+    corners = [(12, 12), (16, 12), (16, 15), (12, 15)]
+    image, _ = scene([*(disc(*xy, 0.5) for xy in corners), (13, 13.5, 15, 13.5, 0.3)])
+    (cluster,) = measured(image, corners).clusters
+    sizes_mm = [spot.size_mm for spot in cluster.calcifications]
+    assert cluster.area_mm2 == pytest.approx(4.5 * 3.5, rel=0.05)
+    assert cluster.density_per_mm2 == pytest.approx(5 / cluster.area_mm2)
+    assert cluster.calcified_mm2 == pytest.approx(4 * 0.196 + 0.67, rel=0.15)
+    assert (cluster.mean_size_mm, cluster.size_sd_mm) == pytest.approx(
+        (np.mean(sizes_mm), np.std(sizes_mm))
+    )
+    assert cluster.elongated_share == 0.2
+
+
+CROWDED, _ = scene(
+    [disc(*xy, 0.45) for xy in np.random.default_rng(1).uniform(0, 7, (25, 2))], (0.2, 0.11)
+)
+
+
+@given(
+    st.lists(st.lists(st.tuples(*[st.floats(0.1, 8)] * 2), min_size=1), min_size=1, max_size=4),
+    st.floats(0, 1),
+)
+def test_wherever_the_spots_are_each_calcification_is_one_piece_of_the_mask(proposals, score):
+    findings = measured(CROWDED, *proposals, score=score)
+    mask = findings.mask()
+    for spot, region in zip(
+        findings.calcifications, regionprops(mask, spacing=CROWDED.spacing), strict=True
+    ):
+        assert spot.area_mm2 == pytest.approx(region.area)
+        assert spot.width_mm <= spot.size_mm <= spot.length_mm
+        assert mask[round(spot.y_px), round(spot.x_px)] == region.label
+        assert ndimage.label(region.image, np.ones((3, 3)))[1] == 1
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.fliplr, np.transpose])
+@pytest.mark.parametrize("stretch", [1, 1.5])
+def test_the_mask_of_a_detection_lies_on_the_specks(turn, stretch):
+    image, _ = phantom()
+    pixels = turn(cv2.resize(image.pixels, None, fx=1, fy=stretch))
+    spacing = (image.spacing_mm / stretch, image.spacing_mm)[:: -1 if turn is np.transpose else 1]
+    findings = microcalc.detect(Mammogram(pixels, spacing))
+    mask, smooth = findings.mask(), cv2.blur(pixels.astype(np.float32), (3, 3))
+    assert mask.max() == len(findings.calcifications) >= 5
+    stands_out = []
+    for label in range(1, mask.max() + 1):
+        own = mask == label
+        around = cv2.dilate(own.view(np.uint8), np.ones((5, 5))).view(bool) & (mask == 0)
+        stands_out.append(smooth[own].mean() > np.percentile(smooth[around], 90))
+    assert np.mean(stands_out) > 0.85
+
+
+def test_a_negative_has_the_mask_of_its_positive(tmp_path):
+    image, _ = phantom(spacing_mm=0.2)
+    cv2.imwrite(tmp_path / "negative.png", image.pixels.max() - image.pixels)
+    negative = microcalc.detect(tmp_path / "negative.png", spacing_mm=0.2, invert=True)
+    assert dice(negative.mask() > 0, microcalc.detect(image).mask() > 0) > 0.98
+
+
+def test_an_artery_gets_its_length_and_the_mask_of_its_wall():
+    image, walls = scene([(5, 14.2, 25, 14.2, 0.3), (5, 15.8, 15, 15.8, 0.3), disc(15, 25, 0.5)])
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 9)
+    end = 10 + 2.5 * np.exp(1j * angles)
+    outline = tuple((z.real / 0.094, z.imag / 0.094) for z in 15 + 15j + np.append(end, -end))
+    given = Other("artery", 160, 160, 20, outline)
+    others = measure_arteries([given, replace(given, kind="foreign")], prepare(image))
+    mask = Findings((), others=others, shape=image.shape).artery_mask()
+    assert dice(mask, walls[0] | walls[1]) > 0.85
+    assert others[0].area_mm2 == pytest.approx(mask.sum() * 0.094**2)
+    assert [other.length_mm for other in others] == [pytest.approx(20, rel=0.03), None]
