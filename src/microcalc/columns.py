@@ -30,6 +30,7 @@ def _polygon(corners: Iterable[tuple[float, float]]) -> str:
 TEXT, INTEGER, NUMBER = Column("str"), Column("int64"), Column("float64")
 INTEGER_OR_EMPTY = Column("Int64")
 MEASURE = Column("float64", decimals=2)
+FINE_MEASURE = Column("float64", decimals=4)
 POLYGON = Column("str", show=_polygon)
 
 CLUSTER: Columns = {
@@ -40,6 +41,12 @@ CLUSTER: Columns = {
     "size_mm": MEASURE,
     "extent": TEXT,
     "outline": POLYGON,
+    "area_mm2": MEASURE,
+    "calcified_mm2": FINE_MEASURE,
+    "density_per_mm2": FINE_MEASURE,
+    "mean_size_mm": FINE_MEASURE,
+    "size_sd_mm": FINE_MEASURE,
+    "elongated_share": FINE_MEASURE,
 }
 CALCIFICATION: Columns = {
     "x_px": MEASURE,
@@ -47,6 +54,9 @@ CALCIFICATION: Columns = {
     "score": Column("float64", decimals=4),
     "size_mm": MEASURE,
     "contrast": MEASURE,
+    "length_mm": MEASURE,
+    "width_mm": MEASURE,
+    "area_mm2": FINE_MEASURE,
 }
 OTHER: Columns = {
     "kind": TEXT,
@@ -54,6 +64,8 @@ OTHER: Columns = {
     "y_px": MEASURE,
     "size_mm": MEASURE,
     "outline": POLYGON,
+    "length_mm": MEASURE,
+    "area_mm2": MEASURE,
 }
 
 

@@ -5,10 +5,19 @@ from pathlib import Path
 
 RECORD = "results.sqlite"
 TABLES = ("clusters.csv", "calcifications.csv", "others.csv", "exams.csv", "images.csv")
-FOLDERS = ("overlays", "dicom")
+COCO = "coco.json"
+FOLDERS = ("overlays", "masks", "crops", "dicom")
 
-# What follows a results folder's path in that of an overlay or a DICOM result.
-_EXPORT = re.compile(r"/(?=overlays/.*\.png$|dicom/(\w{32}-[a-z]+\.dcm|\.\w+\.partial)$)", re.S)
+STUDY = "study"
+USUAL_DICOM_OBJECTS = ("cad", "report", "outlines")
+DICOM_OBJECTS = (*USUAL_DICOM_OBJECTS, "segmentation", "capture", STUDY)
+
+FOLDER_OF = {folder: folder for folder in FOLDERS} | {STUDY: "dicom"}
+"""The kinds of file that a run keeps up to date, and where they lie."""
+
+# What follows a results folder's path in that of a picture or a DICOM result.
+_PICTURE = r"(overlays|masks|crops)/.*\.png|crops/.*\.tif"
+_EXPORT = re.compile(rf"/(?=({_PICTURE}|dicom/(\w{{32}}-[a-z]+\.dcm|\.\w+\.partial))$)", re.S)
 
 
 def is_export(path: Path) -> bool:

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from microcalc import Calcification, Cluster, Findings, Mammogram, Other
+from microcalc import Calcification, Cluster, Findings, Mammogram, Other, drawing
 from microcalc.results.overlay import draw_overlay
 
 
@@ -71,3 +72,16 @@ def test_a_bent_vessel_is_drawn_as_it_is_in_a_colour_of_its_own():
     assert (y < 97).any()  # Its label.
     wire = replace(findings, others=(replace(findings.others[0], kind="foreign"),))
     assert (draw_overlay(image([]), wire) != picture).any()
+
+
+def test_an_outlined_calcification_is_traced_and_left_uncovered():
+    mammogram, ringed = image([(130, 470)]), cluster([(130, 470)])
+    box = ((110.5, 465.5), (150.5, 465.5), (150.5, 474.5), (110.5, 474.5))
+    traced = replace(ringed, calcifications=(replace(ringed.calcifications[0], outline=box),))
+    picture = draw_overlay(mammogram, Findings((traced,)))
+    line = (picture == drawing.CALCIFICATION[::-1]).all(axis=2)
+    left, top, width, height = cv2.boundingRect(line.view(np.uint8))
+    assert width / height == pytest.approx(40 / 9, rel=0.15)
+    assert not np.ptp(
+        picture[top + 3 : top + height - 3, left + 3 : left + width - 3], axis=2
+    ).any()

@@ -98,10 +98,10 @@ def test_tables_hold_the_clusters_at_the_threshold(tmp_path):
         record.add(outcome("a.png", 0.8, 0.7999999))
         export(record)
     assert (tmp_path / "clusters.csv").read_text().splitlines()[1:] == [
-        'a.png,1,1.0,2.0,0.8,1,3.0,grouped,"[[0.00,0.00],[4.00,4.00]]"'
+        'a.png,1,1.0,2.0,0.8,1,3.0,grouped,"[[0.00,0.00],[4.00,4.00]]",,,,,,'
     ]
     spots = (tmp_path / "calcifications.csv").read_text().splitlines()
-    assert spots[1:] == ["a.png,1,1.0,2.0,1.0,0.3,5.0"]
+    assert spots[1:] == ["a.png,1,1.0,2.0,1.0,0.3,5.0,,,,"]
 
 
 def test_other_findings_are_listed_and_flag_no_exam(tmp_path):
@@ -111,8 +111,8 @@ def test_other_findings_are_listed_and_flag_no_exam(tmp_path):
         record.add(Outcome(Input(RUN.root / "a.png"), "analysed", "", findings, facts))
         export(record)
     assert (tmp_path / "others.csv").read_text().splitlines()[:2] == [
-        "image,other,kind,x_px,y_px,size_mm,outline",
-        'a.png,1,artery,1.23,2.0,30.0,"[[0.00,0.00],[9.00,0.00],[9.00,9.00],[8.00,1.00]]"',
+        "image,other,kind,x_px,y_px,size_mm,outline,length_mm,area_mm2",
+        'a.png,1,artery,1.23,2.0,30.0,"[[0.00,0.00],[9.00,0.00],[9.00,9.00],[8.00,1.00]]",,',
     ]
     results = load_results(tmp_path)
     assert results.others.equals(pd.read_csv(tmp_path / "others.csv"))

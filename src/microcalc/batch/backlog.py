@@ -7,6 +7,8 @@ from operator import attrgetter
 from microcalc import __version__, layout
 from microcalc.batch.jobs import Job, what_files_show
 from microcalc.datasets.names import name_of
+from microcalc.errors import MicrocalcError
+from microcalc.records import NO_OUTLINES
 from microcalc.results import Entry, Input, Outcome, Record
 from microcalc.results.store import Stamp
 from microcalc.results.store.continuing import conflict
@@ -20,6 +22,7 @@ class Backlog:
     record: Record
     analyses: list[Job]
     exports: list[Job]
+    kinds: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.analyses) + len(self.exports)
@@ -27,10 +30,14 @@ class Backlog:
     def __iter__(self) -> Iterator[Job]:
         yield from self.analyses
         # Findings are fetched only as they are handed out, so that memory stays flat.
-        for job in self.exports:
-            entry, findings = self.record.entry(job.image), self.record.findings(job.image)
-            known = Outcome(entry.input, entry.status, entry.reason, findings, entry.facts)
-            yield replace(job, known=known)
+        yield from (with_outcome(self.record, job) for job in self.exports)
+
+
+def with_outcome(record: Record, job: Job) -> Job:
+    entry, findings = record.entry(job.image), record.findings(job.image)
+    return replace(
+        job, known=Outcome(entry.input, entry.status, entry.reason, findings, entry.facts)
+    )
 
 
 def enrol(
@@ -42,6 +49,7 @@ def enrol(
     """
     # Files that an earlier run wrote are kept up to date, whether asked for again or not.
     kinds = tuple(kind for kind in layout.FOLDERS if kind in kinds or record.files.exist(kind))
+    _check_outlined(record, kinds)
     unrecorded = {str(item.path): item for item in inputs}
     exports_only, untried = record.run.version != __version__, not record.count(status="analysed")
     due, relisted, exports = [], [], []
@@ -64,13 +72,22 @@ def enrol(
     record.enrol(due, relisted)
     for job in exports:
         record.amend(job.image, dict.fromkeys(job.kinds, Written()), {})
-    for table in layout.TABLES:
+    for table in (*layout.TABLES, layout.COCO) if "masks" in kinds else layout.TABLES:
         (record.folder / table).unlink(missing_ok=True)
     analyses = (
         Job(name_of(item.path, record.run.root), item, kinds, keywords, Stamp.of(item.path))
         for item in due
     )
-    return Backlog(record, sorted(analyses, key=attrgetter("image")), exports)
+    return Backlog(record, sorted(analyses, key=attrgetter("image")), exports, kinds)
+
+
+def _check_outlined(record: Record, kinds: tuple[str, ...]) -> None:
+    """One version makes all findings of a record, so one image's speak for the rest."""
+    segmented = "dicom" in kinds and "segmentation" in record.run.dicom_objects
+    if segmented or "masks" in kinds or "crops" in kinds:
+        for entry in record.entries(status="analysed", limit=1):
+            if (findings := record.findings(entry.image)) and findings.shape is None:
+                raise MicrocalcError(f"no masks can be made from {record.folder}: {NO_OUTLINES}")
 
 
 def _check_spacing(record: Record, entry: Entry, item: Input) -> None:
@@ -119,7 +136,7 @@ def _missing_exports(
 ) -> Job | None:
     if entry.status == "pending":
         return None
-    about = entry.image, entry.clusters, record.run.min_score
+    about = entry.image, entry.clusters, record.run
     kinds = tuple(
         kind
         for kind in kinds

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from microcalc import __version__
+from microcalc import __version__, layout
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model, load_model
-from microcalc.results import Input, Outcome
+from microcalc.results import Input, Outcome, Run
 from microcalc.results.store import Stamp
 from microcalc.results.store.files import Written
 from microcalc.results.store.schema import Values, values_of
@@ -22,6 +22,7 @@ class Plan:
     model_source: str
     model_digest: str
     min_score: float
+    dicom_objects: tuple[str, ...]
     timeout_s: float
     version: str = __version__
 
@@ -52,6 +53,16 @@ class Job:
     stamp: Stamp | None = None
     known: Outcome | None = None
     failure: str = ""
+    study: "Study | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    """The images of one report, a count of its files that cannot be read, and a note of both."""
+
+    views: tuple[Job, ...]
+    unreadable: int
+    shows: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +76,18 @@ class Result:
     problem: str = ""
 
 
-def what_files_show(kind: str, image: str, clusters: int | None, min_score: float) -> str:
+def what_files_show(kind: str, image: str, clusters: int | None, run: Run | Plan) -> str:
     """A note on an image's files of one kind. They are written again when it changes."""
     states_threshold = kind == "dicom" and clusters is not None
-    return f"{clusters} {min_score if states_threshold else image}"
+    note = f"{clusters} {run.min_score if states_threshold else image}"
+    if kind == "dicom" and (objects := objects_per_image(run)) != layout.USUAL_DICOM_OBJECTS:
+        return f"{note} {objects}"
+    return note
+
+
+def objects_per_image(run: Run | Plan) -> tuple[str, ...]:
+    chosen = run.dicom_objects or layout.USUAL_DICOM_OBJECTS
+    return tuple(name for name in chosen if name != layout.STUDY)
 
 
 def give_up(job: Job, cause: str) -> Result:

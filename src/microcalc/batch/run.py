@@ -4,14 +4,17 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from microcalc import layout
 from microcalc.batch.backlog import Backlog, enrol
 from microcalc.batch.dispatch import check_scheduler, on_a_cluster, on_this_machine
 from microcalc.batch.jobs import Plan
 from microcalc.batch.keeping import keywords_among, still_kept
+from microcalc.batch.studies import Studies, enrol_studies
 from microcalc.batch.summary import Summary, summarise
 from microcalc.datasets.gathering import Source, gather
 from microcalc.errors import MicrocalcError
@@ -19,6 +22,7 @@ from microcalc.models import load_model
 from microcalc.models.folder import SHIPPED
 from microcalc.records import DEFAULT_MIN_SCORE
 from microcalc.results import Record, Run, export
+from microcalc.results.coco import write_coco
 
 Progress = Callable[[int, int], None]
 
@@ -35,7 +39,10 @@ def detect_all(
     workers: int | None = None,
     scheduler: str | None = None,
     overlays: bool = False,
+    masks: bool = False,
+    crops: bool = False,
     dicom: bool = False,
+    dicom_objects: str | Iterable[str] = (),
     timeout_s: float = 300,
     progress: Progress = lambda done, total: None,
 ) -> Summary:
@@ -55,7 +62,11 @@ def detect_all(
         workers: How many processes to use; by default one for each core.
         scheduler: The address of a Dask cluster to use instead.
         overlays: Draw a picture of each image's findings.
+        masks: Write each image's mask of calcifications, and all outlines in COCO's format.
+        crops: Cut out each cluster, with its mask.
         dicom: Write DICOM results, which hold patient details.
+        dicom_objects: Write these instead of the usual `cad`, `report` and `outlines`: any of
+            those, `segmentation`, `capture` and `study`. It needs no `dicom=True`.
         timeout_s: The seconds after which an image is given up.
         progress: Is told how many images are done, and of how many.
 
@@ -63,10 +74,12 @@ def detect_all(
         print(microcalc.detect_all("cohort.csv", "results", keep=["site", "StudyDate"]))
     """
     _check(spacing_mm, min_score, workers, scheduler, timeout_s)
+    objects = _dicom_objects(dicom_objects) or layout.USUAL_DICOM_OBJECTS * dicom
     keep = tuple(dict.fromkeys(_several(keep)))
     root, found = gather(_several(inputs), spacing_mm, invert=invert, keep=keep)
     keywords = keywords_among(keep, found.values(), Path(out))
-    kinds = [kind for kind, asked in {"overlays": overlays, "dicom": dicom}.items() if asked]
+    asked = {"overlays": overlays, "masks": masks, "crops": crops, "dicom": bool(objects)}
+    kinds = [kind for kind in asked if asked[kind]]
     loaded = load_model(model)
     run = Run(
         root,
@@ -79,20 +92,31 @@ def detect_all(
         invert=invert,
         min_score=min_score,
         keep=keep + still_kept(keep, found.values(), Path(out)),
+        dicom_objects=objects,
     )
     with Record.create(Path(out), run) as record:
         backlog = enrol(record, found.values(), kinds, keywords)
-        tried = len(backlog.analyses)
-        problems = _feed(backlog, workers, scheduler, timeout_s, progress)
+        tried, kept = len(backlog.analyses), backlog.kinds
+        feed = partial(
+            _feed, workers=workers, scheduler=scheduler, timeout_s=timeout_s, progress=progress
+        )
+        problems = feed(backlog)
         del backlog  # The tables need as much memory again.
+        if studies := enrol_studies(
+            record, "dicom" in kept and layout.STUDY in record.run.dicom_objects
+        ):
+            problems |= feed(studies)
+        record.files.sweep()
         tables = export(record)
-        if dicom and not (record.folder / "dicom").exists():
+        if "masks" in kept:
+            write_coco(record)
+        if objects and not (record.folder / "dicom").exists():
             logging.getLogger("microcalc").warning("No DICOM results: they need DICOM mammograms.")
         return summarise(record, tables, found.values(), tried, problems)
 
 
 def _feed(
-    backlog: Backlog,
+    backlog: Backlog | Studies,
     workers: int | None,
     scheduler: str | None,
     timeout_s: float,
@@ -106,6 +130,7 @@ def _feed(
         model_source=run.model_source,
         model_digest=run.model_digest,
         min_score=run.min_score,
+        dicom_objects=run.dicom_objects,
         timeout_s=timeout_s,
     )
     if scheduler and total:
@@ -122,7 +147,6 @@ def _feed(
             if result.problem:
                 problems[result.image] = result.problem
             progress(done, total)
-    record.files.sweep()
     record.keys.save_all()
     return problems
 
@@ -130,6 +154,15 @@ def _feed(
 def _several(given: Any) -> Iterable[Any]:
     """Text and data frames are iterable, but stand for one thing."""
     return [given] if isinstance(given, str | PathLike) or hasattr(given, "columns") else given
+
+
+def _dicom_objects(given: str | Iterable[str]) -> tuple[str, ...]:
+    """In a fixed order, so that another order is not another choice."""
+    names = {name.strip().lower() for text in _several(given) for name in text.split(",")}
+    if unknown := sorted(names - set(layout.DICOM_OBJECTS)):
+        choices = ", ".join(layout.DICOM_OBJECTS)
+        raise MicrocalcError(f"--dicom-objects takes some of {choices}; not {unknown[0]!r}")
+    return tuple(name for name in layout.DICOM_OBJECTS if name in names)
 
 
 def _check(

@@ -17,7 +17,7 @@ class Summary:
     """The counts are of this call's inputs, but `exams` is of the whole folder. It prints as prose.
 
     `reused` inputs needed no new analysis. `reasons` says why an image was not analysed, and
-    `problems` why its overlay or DICOM results are missing.
+    `problems` why its pictures, masks or DICOM results are missing.
     """
 
     folder: Path

@@ -4,14 +4,17 @@ import errno
 from dataclasses import replace
 from pathlib import Path
 
-from microcalc.batch.jobs import Job, Plan, Result, what_files_show
+from microcalc import layout
+from microcalc.batch.jobs import Job, Plan, Result, Study, objects_per_image, what_files_show
 from microcalc.batch.keeping import read_attributes
 from microcalc.detection import detect
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.readers import is_dicom, read_header
 from microcalc.records import Facts, Mammogram, Status
 from microcalc.results import Input, Outcome
+from microcalc.results.masks import write_crops, write_masks
 from microcalc.results.overlay import write_overlay
+from microcalc.results.store import Stamp
 from microcalc.results.store.files import Written
 from microcalc.results.store.schema import values_of
 
@@ -68,20 +71,30 @@ def _export(
     findings, files, problem = outcome.findings, {}, ""
     clusters = len(findings.clusters) if findings else None
     for kind in job.kinds:
-        folder, paths = plan.folder / kind, []
+        folder, paths = plan.folder / layout.FOLDER_OF[kind], []
         try:
-            if findings and not image:
+            if findings and not image and kind not in ("masks", layout.STUDY):
                 image = _read_again(outcome)
-            if kind == "dicom":
-                paths = _write_dicom(outcome, plan, folder)
+            if job.study:
+                paths = _write_study(job.study, plan, folder)
+            elif kind == "dicom":
+                paths = _write_dicom(outcome, image, plan, folder)
+            elif findings and kind == "masks":
+                paths = write_masks(findings, job.image, folder)
+            elif findings and image and kind == "crops":
+                paths = write_crops(image, findings, job.image, folder)
             elif findings and image:
                 paths = [write_overlay(image, findings, job.image, folder)]
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _OUTPUT_ERRORS:
                 raise
-            problem = f"nothing in {kind}/: {error}"
+            problem = (
+                "no report on its study" if job.study else f"nothing in {kind}/"
+            ) + f": {error}"
         else:
-            shows = what_files_show(kind, job.image, clusters, plan.min_score)
+            shows = (
+                job.study.shows if job.study else what_files_show(kind, job.image, clusters, plan)
+            )
             files[kind] = Written(shows, [path.relative_to(folder).as_posix() for path in paths])
     return files, problem
 
@@ -94,8 +107,9 @@ def _read_again(outcome: Outcome) -> Mammogram:
     return image
 
 
-def _write_dicom(outcome: Outcome, plan: Plan, folder: Path) -> list[Path]:
-    if not is_dicom(outcome.input.path):
+def _write_dicom(outcome: Outcome, image: Mammogram | None, plan: Plan, folder: Path) -> list[Path]:
+    objects = objects_per_image(plan)
+    if not (objects and is_dicom(outcome.input.path)):
         return []
     from microcalc.results.dicom import write_dicom_results
 
@@ -106,4 +120,25 @@ def _write_dicom(outcome: Outcome, plan: Plan, folder: Path) -> list[Path]:
         model_name=plan.model_name,
         model_digest=plan.model_digest,
         spacing=outcome.facts.spacing,
+        objects=objects,
+        image=image,
     )
+
+
+def _write_study(study: Study, plan: Plan, folder: Path) -> list[Path]:
+    from microcalc.results.dicom import View, write_study_report
+
+    views = []
+    for view in study.views:
+        assert view.known
+        if view.known.findings and Stamp.of(view.input.path) != view.stamp:
+            _read_again(view.known)
+        views.append(View(view.input.path, view.known.findings, view.known.facts.spacing))
+    path = write_study_report(
+        views,
+        folder,
+        model_name=plan.model_name,
+        model_digest=plan.model_digest,
+        unreadable=study.unreadable,
+    )
+    return [path] if path else []

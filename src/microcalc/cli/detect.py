@@ -39,9 +39,20 @@ def detect(
     overlays: Annotated[
         bool, Option("--overlays", help="Draw a picture of each image's findings.")
     ] = False,
+    masks: Annotated[
+        bool, Option("--masks", help="Write a mask of each image's calcifications, and coco.json.")
+    ] = False,
+    crops: Annotated[bool, Option("--crops", help="Cut out each cluster, with its mask.")] = False,
     dicom: Annotated[
         bool, Option("--dicom", help="Write DICOM results, which hold patient details.")
     ] = False,
+    dicom_objects: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME,...",
+            help="Write these DICOM results: cad, report, outlines, segmentation, capture, study.",
+        ),
+    ] = None,
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="Give up on an image after this long.")
     ] = 300,
@@ -70,7 +81,10 @@ def detect(
                 workers=workers,
                 scheduler=scheduler,
                 overlays=overlays,
+                masks=masks,
+                crops=crops,
                 dicom=dicom,
+                dicom_objects=dicom_objects or (),
                 timeout_s=timeout,
                 progress=progress,
             )

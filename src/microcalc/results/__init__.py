@@ -3,7 +3,8 @@
 exams, tables   one answer for each study, and the CSV tables
 frames          the tables as data frames
 overlay         a picture for each image
-dicom           DICOM objects for each image
+masks, coco     masks and crops for each image, and one file with all outlines
+dicom           DICOM objects for each image and study
 """
 
 from microcalc.datasets import Input

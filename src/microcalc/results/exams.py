@@ -36,6 +36,11 @@ def exam_score(best: float, views: int) -> float:
 
 def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
     """The exams among `entries`, in the order in which they first appear."""
+    return [_assess(images, missing) for images, missing in group_exams(entries)]
+
+
+def group_exams(entries: Iterable[Entry]) -> list[tuple[list[Entry], int]]:
+    """Each exam's images, and how many files of an unknown study may belong to it."""
     exams, nameless = defaultdict(list), []
     for entry in entries:
         if entry.exam:
@@ -43,7 +48,7 @@ def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
         elif entry.facts.shape is None:
             nameless.append(entry)
     missing = _missing_views(nameless, exams) if exams and nameless else Counter()
-    return [_assess(images, missing[exam]) for exam, images in exams.items()]
+    return [(images, missing[exam]) for exam, images in exams.items()]
 
 
 def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) -> Counter[str]:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from microcalc import drawing
-from microcalc.records import Array, Cluster, Findings, Mammogram, Other
+from microcalc.records import Array, Calcification, Cluster, Findings, Mammogram, Other
 
 MAX_ENLARGED = 12
 """Further clusters are outlined on the whole image only."""
@@ -61,16 +61,28 @@ class _View:
             cv2.polylines(drawn, [_fixed(outline)], True, _AMBER, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
             if not enlarged:
                 _number(drawn, number, outline, middle)
-            centres = self.place([(spot.x_px, spot.y_px) for spot in cluster.calcifications])
-            for centre, spot in zip(centres, cluster.calcifications, strict=True):
-                radius_px = max(2, (spot.size_mm / 2 + 0.1) * self.px_per_mm)
-                # Sparing nearly all of each ring's inside also merges the rings that overlap.
-                _circle(spared, centre, radius_px + 3 * enlarged, (255,), cv2.FILLED)
-                if enlarged:
-                    _circle(drawn, centre, radius_px + 5.5, _CYAN, 1)
+            for spot in cluster.calcifications:
+                if enlarged and spot.outline:
+                    self._trace(drawn, spared, spot)
+                else:
+                    self._ring(drawn, spared, spot, enlarged=enlarged)
         self._scale_bar(drawn)
         cv2.copyTo(self.picture, spared, drawn)
         return drawn
+
+    def _trace(self, drawn: Array, spared: Array, spot: Calcification) -> None:
+        """Its true outline. Only the line's outer half is left once the inside is shown again."""
+        outline = [_fixed(self.place(spot.outline))]
+        cv2.polylines(drawn, outline, True, _CYAN, 2, cv2.LINE_8, _SUBPIXEL_BITS)
+        cv2.fillPoly(spared, outline, (255,), cv2.LINE_8, _SUBPIXEL_BITS)
+
+    def _ring(self, drawn: Array, spared: Array, spot: Calcification, *, enlarged: bool) -> None:
+        (centre,) = self.place([(spot.x_px, spot.y_px)])
+        radius_px = max(2, ((spot.length_mm or spot.size_mm) / 2 + 0.1) * self.px_per_mm)
+        # Sparing nearly all of each ring's inside also merges the rings that overlap.
+        _circle(spared, centre, radius_px + 3 * enlarged, (255,), cv2.FILLED)
+        if enlarged:
+            _circle(drawn, centre, radius_px + 5.5, _CYAN, 1)
 
     def _clear_of(self, outline: Array, margin_px: float) -> Array:
         """The outline, rounded and moved outwards."""

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from microcalc import columns, layout
-from microcalc.columns import INTEGER, INTEGER_OR_EMPTY, NUMBER, TEXT, Column, Columns, Row
+from microcalc.columns import INTEGER, INTEGER_OR_EMPTY, MEASURE, NUMBER, TEXT, Column, Columns, Row
 from microcalc.datasets.tables import column_name, write_table
 from microcalc.results.exams import assess_exams
 from microcalc.results.store import Entry, Record
@@ -30,6 +32,8 @@ IMAGE: Columns = {
     "score": NUMBER,
     "view_modifier": TEXT,
     "input": TEXT,
+    "artery_length_mm": MEASURE,
+    "artery_area_mm2": MEASURE,
 }
 EXAM: Columns = {
     "exam": TEXT,
@@ -67,15 +71,23 @@ class Tables:
         heads, rows = {
             "images": ({**IMAGE, **kept}, self._images),
             "clusters": ({**in_cluster, **columns.CLUSTER}, self._clusters),
-            "calcifications": ({**in_cluster, **columns.CALCIFICATION}, self._calcifications),
+            "calcifications": (
+                {**in_cluster, **columns.CALCIFICATION, "label": INTEGER_OR_EMPTY},
+                self._calcifications,
+            ),
             "others": ({"image": TEXT, "other": INTEGER, **columns.OTHER}, self._others),
             "exams": ({**EXAM, **kept}, self._exams),
         }[name]
         return Table(heads, columns.rounded(rows(), heads))
 
     def _images(self) -> Iterator[Row]:
+        arteries = dict(self._record.arteries())
         for entry in self.entries:
-            cells = _image_cells(entry)
+            length_mm, area_mm2 = arteries.get(entry.image, (None, None))
+            cells = _image_cells(entry) | {
+                "artery_length_mm": length_mm,
+                "artery_area_mm2": area_mm2,
+            }
             yield [cells[name] for name in IMAGE] + [*map(entry.kept, self._record.run.keep)]
 
     def _clusters(self) -> Iterator[Row]:
@@ -83,9 +95,11 @@ class Tables:
             yield image, number, *columns.row_of(cluster, columns.CLUSTER)
 
     def _calcifications(self) -> Iterator[Row]:
-        for image, number, cluster in self._record.clusters():
-            for spot in cluster.calcifications:
-                yield image, number, *columns.row_of(spot, columns.CALCIFICATION)
+        for image, own in groupby(self._record.clusters(), itemgetter(0)):
+            spots = ((number, spot) for _, number, each in own for spot in each.calcifications)
+            for label, (number, spot) in enumerate(spots, 1):
+                cells = columns.row_of(spot, columns.CALCIFICATION)
+                yield image, number, *cells, label if spot.outline else None
 
     def _others(self) -> Iterator[Row]:
         for image, number, other in self._record.others():

@@ -5,21 +5,33 @@ from pydicom import dcmread, uid
 from readers.files import FOR_PROCESSING, dataset, item, rgb, signed, tissue
 
 from microcalc.geometry import Spacing
-from microcalc.records import Calcification, Cluster, Findings
-from microcalc.results.dicom import write_dicom_results
+from microcalc.records import Calcification, Cluster, Findings, Other
+from microcalc.results.dicom import View, write_dicom_results, write_study_report
+
+
+def speck(x, y):
+    pixel = tuple(
+        (round(x) + dx / 2, round(y) + dy / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))
+    )
+    return Calcification(x, y, 0.7, 0.3, 6, outline=pixel)
 
 
 def cluster(x, y, score=0.9, extent="grouped", spots=3):
     outline = ((x - 12, y - 10), (x + 12, y - 10), (x + 12, y + 10), (x - 12, y + 10))
-    found = tuple(Calcification(x + i % 5 - 2.25, y + i % 7 - 3, 0.7, 0.3, 6) for i in range(spots))
+    found = tuple(speck(x + i % 5 - 2.25, y + i % 7 - 3) for i in range(spots))
     return Cluster(x, y, score, 1.5, extent, outline, found)
 
 
+PIXELS = tissue()
 # The last lies below the threshold.
 FINDINGS = Findings(
-    (cluster(60, 70, 0.95), cluster(40.5, 15, 0.85, "linear"), cluster(80, 90, 0.4))
+    (cluster(60, 70, 0.95), cluster(40.5, 15, 0.85, "linear"), cluster(80, 90, 0.4)),
+    shape=PIXELS.shape,
 )
-PIXELS = tissue()
+ARTERY = Other(
+    "artery", 20, 100, 3, ((5, 95), (35, 95), (35, 105)), calcified=(speck(30, 98).outline,)
+)
+EVERY = ("cad", "report", "outlines", "segmentation", "capture")
 WINDOW = {"WindowCenter": [2048, 100], "WindowWidth": [4096, 50]}
 
 
@@ -34,6 +46,16 @@ def table(order="<", first=0, bits=16):
 def named(name, character_set):
     return {"PatientName": name, "SpecificCharacterSet": character_set}
 
+
+DATED = {
+    "StudyDate": "20240229",
+    "StudyTime": "0815",
+    "ContentDate": "20240301",
+    "ContentTime": "081730.25",
+    "ViewModifierCodeSequence": [
+        item(CodeValue="R-102D5", CodingSchemeDesignator="SRT", CodeMeaning="Implant Displaced")
+    ],
+}
 
 # Each shows PIXELS. None of them has a frame of reference, or most attributes of type 2.
 FORMS = {
@@ -106,6 +128,21 @@ def write(path, findings=FINDINGS, folder=None, **options):
     """The paths of the CAD SR, the report and the presentation state."""
     usual = {"model_name": "default", "model_digest": "0123abcd", "spacing": Spacing(0.1, 0.1)}
     return write_dicom_results(path, findings, folder or path.parent / "out", **usual | options)
+
+
+def study(folder, *findings, **options):
+    """The report on a study with a view for each of the findings: L CC, R CC, L MLO and R MLO."""
+    views = []
+    for n, own in enumerate(findings):
+        about = {"ImageLaterality": "LR"[n % 2], "ViewPosition": ("CC", "MLO")[n // 2]}
+        uids = {"SOPInstanceUID": f"1.2.3.{n}.1", "SeriesInstanceUID": f"1.2.3.{n // 2}"}
+        views.append(
+            View(source(folder, f"view{n}", **about | uids | DATED), own, Spacing(0.1, 0.1))
+        )
+    views += options.pop("more", ())
+    return write_study_report(
+        views, folder / "out", model_name="default", model_digest="0123abcd", **options
+    )
 
 
 def read(paths):

@@ -8,12 +8,18 @@ import socket
 import subprocess
 from pathlib import Path
 
+import cv2
+import highdicom
 import httpx
 import numpy as np
 import pytest
 from pydicom import dcmread
 from results.dicom.samples import (
+    ARTERY,
+    EVERY,
+    FINDINGS,
     FORMS,
+    PIXELS,
     cluster,
     coded,
     findings_of,
@@ -21,6 +27,7 @@ from results.dicom.samples import (
     numbers,
     pixels_of,
     source,
+    study,
     write,
 )
 
@@ -35,6 +42,7 @@ JAVA_OPTIONS = [
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
 ]
+REPORT = "cad|report|study"
 
 
 @pytest.fixture(scope="module")
@@ -44,14 +52,18 @@ def made(tmp_path_factory):
     at_edges = (cluster(3, 4, extent="regional"), cluster(98, 116, extent="diffuse", spots=0))
     cases = {name: (attributes, {}) for name, attributes in FORMS.items()} | {
         "failed": ({}, {"findings": None, "spacing": None}),
-        "clear": (FORMS["Cyrillic"], {"findings": Findings(())}),
-        "at edges": (FORMS["secondary capture"], {"findings": Findings(at_edges)}),
+        "clear": (FORMS["Cyrillic"], {"findings": Findings((), shape=PIXELS.shape)}),
+        "at edges": (
+            FORMS["secondary capture"],
+            {"findings": Findings(at_edges, 0.8, (ARTERY,), PIXELS.shape)},
+        ),
     }
     results = {}
     for number, (name, (attributes, options)) in enumerate(cases.items()):
         own = {"StudyInstanceUID": f"1.2.{number}", "SOPInstanceUID": f"1.2.{number}.1.1"}
         path = source(folder, name, **{"PatientID": f"P{number}"} | own | attributes)
-        results[path] = write(path, **options)
+        results[path] = write(path, objects=EVERY, **options)
+    results[folder / "view0"] = [study(folder, FINDINGS, None, Findings(()))]
     return results
 
 
@@ -59,7 +71,8 @@ def made(tmp_path_factory):
 def run(shared, command, tmp_path_factory):
     """The command's results folder for the vendors' files."""
     folder = tmp_path_factory.mktemp("run")
-    words = ["detect", shared / "data/dicom", "--out", folder, "--spacing-mm", 0.05, "--dicom"]
+    words = ["detect", shared / "data/dicom", "--out", folder, "--spacing-mm", 0.05]
+    words += ["--masks", "--dicom-objects", ",".join([*EVERY, "study"])]
     assert command(*words, "--workers", 1).returncode == 1  # Some files have to be refused.
     # Whatever the model, this marks two images, and few marks keep PixelMed's validator quick.
     scores = sorted(float(row["score"] or 0) for row in rows_of(folder / "images.csv"))
@@ -69,18 +82,27 @@ def run(shared, command, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def real(run, shared):
-    """Each vendor's file that has results, and those results."""
+    """Each vendor's file that has results, and the usual ones among those."""
+    return by_source(run, shared, "cad|report|outlines")
+
+
+@pytest.fixture(scope="module")
+def further(run, shared):
+    return by_source(run, shared, "segmentation|capture|study")
+
+
+def by_source(run, shared, names):
     files = (shared / "data/dicom").iterdir()
     sources = {dcmread(path, stop_before_pixels=True).SOPInstanceUID: path for path in files}
     results = {}
-    for path in sorted((run / "dicom").iterdir()):
+    for path in sorted(p for p in (run / "dicom").iterdir() if re.search(names, p.name)):
         elements = dcmread(path).iterall()
         image = next(e.value for e in elements if e.keyword == "ReferencedSOPInstanceUID")
         results.setdefault(sources[image], []).append(path)
     return results
 
 
-@pytest.fixture(params=["made", "real"])
+@pytest.fixture(params=["made", "real", "further"])
 def results(request):
     return request.getfixturevalue(request.param)
 
@@ -127,7 +149,7 @@ def rows_of(table):
 
 
 def reports(results):
-    return [path for paths in results.values() for path in paths if "outlines" not in path.name]
+    return [path for paths in results.values() for path in paths if re.search(REPORT, path.name)]
 
 
 def test_dciodvfy_finds_no_error_that_the_source_lacks(results, program):
@@ -139,7 +161,10 @@ def test_dciodvfy_finds_no_error_that_the_source_lacks(results, program):
         inherited = {line for line in errors(image) if re.search("invalid (for|data)", line)}
         for path in paths:
             assert errors(path) <= inherited, image.name
-            assert re.search("SR|PresentationState", "".join(lines_of(program("dciodvfy"), path)))
+            assert re.search(
+                "SR|PresentationState|Segmentation|SCImage",
+                "".join(lines_of(program("dciodvfy"), path)),
+            )
 
 
 def test_dsrdump_reads_every_report(results, program):
@@ -167,7 +192,9 @@ def test_pixelmed_finds_that_the_reports_follow_their_templates(made, real, prog
     del spoilt.ContentSequence[-1]
     spoilt.save_as(tmp_path / "spoilt.dcm")
     # It takes seconds over each report, so cases that add no new kind of item are left out.
-    chosen = {path: made[path] for path in made if path.name in ("failed", "clear", "at edges")}
+    chosen = {
+        path: made[path] for path in made if path.name in ("failed", "clear", "at edges", "view0")
+    }
     analysed = {path: real[path] for path in real if len(real[path]) == 3}
     paths = [tmp_path / "spoilt.dcm", *map(abridged, reports(chosen | analysed))]
     jar = re.search(r"\S+\.jar", Path(program("DicomSRValidator")).read_text())[0]
@@ -245,6 +272,16 @@ def test_coordinates_match_the_tables_after_the_half_pixel_shift(run, real):
                 for graphic in graphics:
                     np.testing.assert_allclose(pixels_of(graphic)[:-1], outline, atol=0.006)
     assert outlines_compared
+
+
+def test_the_segmentations_of_real_images_are_their_masks(run, further):
+    written = [(image, path) for image in further for path in further[image] if "segm" in path.name]
+    assert len(written) >= 6
+    for image, path in written:
+        mask = cv2.imread(run / "masks" / f"{image.name}.png", cv2.IMREAD_UNCHANGED)
+        uids = [dcmread(image, stop_before_pixels=True).SOPInstanceUID]
+        (read_back,) = highdicom.seg.segread(path).get_pixels_by_source_instance(uids)
+        np.testing.assert_array_equal(read_back[..., 0], mask > 0)
 
 
 def test_the_command_makes_no_duplicates_and_leaves_its_sources_alone(command, orthanc, tmp_path):

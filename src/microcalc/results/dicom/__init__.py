@@ -1,5 +1,5 @@
 """Export: findings as DICOM objects that join the study of the image they describe."""
 
-from microcalc.results.dicom.writer import write_dicom_results
+from microcalc.results.dicom.writer import View, write_dicom_results, write_study_report
 
-__all__ = ["write_dicom_results"]
+__all__ = ["View", "write_dicom_results", "write_study_report"]

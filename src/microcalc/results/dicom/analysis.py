@@ -1,4 +1,4 @@
-"""What the three kinds of result are made from."""
+"""What all results are made from."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,14 +6,18 @@ from pathlib import Path
 from pydicom import Dataset
 
 from microcalc.geometry import Spacing
-from microcalc.records import Acquisition, Cluster, Findings
+from microcalc.readers.dicom.parsing import text
+from microcalc.records import Acquisition, Cluster, Findings, Mammogram
 
 NOTICE = "For research, not diagnosis."
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """One image, and what became of it. `findings` is None if it was not analysed."""
+    """One image, and what became of it. `findings` is None if it was not analysed.
+
+    `image` is there only for the results that show it.
+    """
 
     path: Path
     header: Dataset
@@ -22,6 +26,7 @@ class Analysis:
     findings: Findings | None
     model_name: str
     model_digest: str
+    image: Mammogram | None = None
 
     @property
     def clusters(self) -> tuple[Cluster, ...]:
@@ -30,6 +35,17 @@ class Analysis:
     @property
     def shape(self) -> tuple[int, int]:
         return self.header.Rows, self.header.Columns
+
+    @property
+    def laterality(self) -> str | None:
+        """That of a series, which cannot be both sides."""
+        return self.acquisition.side if self.acquisition.side in ("L", "R") else None
+
+    @property
+    def orientation(self) -> list[str] | None:
+        """The patient's directions along the rows and down the columns."""
+        both = text(self.header, "PatientOrientation").split("\\")
+        return both if len(both) == 2 and all(both) else None
 
     @property
     def settings(self) -> list[str]:

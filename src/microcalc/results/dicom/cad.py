@@ -3,103 +3,77 @@
 Its templates fix the order of the items, and allow no others.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 from pydicom import Dataset
+from pydicom.sr.coding import Code
 from pydicom.uid import MammographyCADSRStorage
 
 from microcalc.records import Calcification, Cluster
 from microcalc.results.dicom import statements
 from microcalc.results.dicom.analysis import Analysis
-from microcalc.results.dicom.content import (
-    code,
-    container,
-    graphic,
-    image,
-    link,
-    number,
-    related,
-    text,
-)
+from microcalc.results.dicom.content import code, container, graphic, link, related, text
 from microcalc.results.dicom.coordinates import point, polygon
 from microcalc.results.dicom.instance import encoded
-from microcalc.results.dicom.statements import DCM, MILLIMETRE, SCT, algorithm
+from microcalc.results.dicom.library import library_entry
+from microcalc.results.dicom.statements import DCM, SCT, algorithm
 
-_THE_IMAGE = (1, 2, 1)  # The root, its library (after the language), and the only entry.
+_LIBRARY = (1, 2)  # The root, and its second item, after the language.
 _REQUIRED = DCM.PresentationRequiredRenderingDeviceIsExpectedToPresent
 _OPTIONAL = DCM.PresentationOptionalRenderingDeviceMayPresent
 
-_SIDES = {"L": SCT.LeftBreast, "R": SCT.RightBreast, "B": SCT.BothBreasts}
-_VIEWS = {
-    "CC": SCT.CranioCaudal,
-    "MLO": SCT.MedioLateralObliqueProjection,
-    "ML": SCT.MedioLateralProjection,
-    "LM": SCT.LateroMedial,
-    "LMO": SCT.LateroMedialOblique,
-    "FB": SCT.CaudoCranial,
-    "SIO": SCT.SuperolateralToInferomedialOblique,
-    "ISO": SCT.InferomedialToSuperolateralOblique,
-    "XCCL": SCT.CranioCaudalExaggeratedLaterally,
-    "XCCM": SCT.CranioCaudalExaggeratedMedially,
-}
-
 
 def cad_report(analysis: Analysis) -> Dataset:
+    return _report([analysis], 0, "CAD", 9001)
+
+
+def study_report(views: Sequence[Analysis], unreadable: int) -> Dataset:
+    """One report on all views of a study, which also has `unreadable` ones that it cannot name."""
+    return _report(views, unreadable, "study CAD", 9006)
+
+
+def _report(views: Sequence[Analysis], unreadable: int, title: str, series: int) -> Dataset:
+    library = container(DCM.ImageLibrary, *related("CONTAINS", *map(library_entry, views)))
     return statements.document(
-        analysis,
-        "CAD",
+        views,
+        title,
         "4000",
         DCM.MammographyCADReport,
         *related(
             "CONTAINS",
-            container(DCM.ImageLibrary, *related("CONTAINS", _library_entry(analysis))),
-            _overall_impression(analysis),
-            _summary_of_detections(analysis),
+            library,
+            _overall_impression(views, unreadable),
+            _summary_of_detections(views),
             code(DCM.SummaryOfAnalyses, DCM.NotAttempted),
         ),
         SOPClassUID=MammographyCADSRStorage,
-        SeriesNumber=9001,
+        SeriesNumber=series,
     )
 
 
-def _library_entry(analysis: Analysis) -> Dataset:
-    """TID 4020, with as much as is known."""
-    context = []
-    if side := _SIDES.get(analysis.acquisition.side):
-        context.append(code(DCM.ImageLaterality, side))
-    if view := _VIEWS.get(analysis.acquisition.view):
-        context.append(code(DCM.ImageView, view))
-    orientation = analysis.header.get("PatientOrientation") or ""
-    if not isinstance(orientation, str) and all(orientation):
-        context.append(text(DCM.PatientOrientationRow, orientation[0]))
-        context.append(text(DCM.PatientOrientationColumn, orientation[1]))
-    if spacing := analysis.spacing:
-        context.append(number(DCM.HorizontalPixelSpacing, spacing.x_mm, MILLIMETRE))
-        context.append(number(DCM.VerticalPixelSpacing, spacing.y_mm, MILLIMETRE))
-    return image(analysis.header, *related("HAS ACQ CONTEXT", *context))
-
-
-def _overall_impression(analysis: Analysis) -> Dataset:
+def _overall_impression(views: Sequence[Analysis], unreadable: int) -> Dataset:
     """TID 4001, with an individual impression (TID 4003) for each cluster."""
-    remark = text(DCM.ImpressionDescription, statements.remark(analysis))
+    remark = text(DCM.ImpressionDescription, statements.remark(views, unreadable))
     impressions = [
         container(
             DCM.IndividualImpressionRecommendation,
             *related("HAS CONCEPT MOD", code(DCM.RenderingIntent, _REQUIRED)),
-            *related("CONTAINS", _cluster(cluster, analysis)),
+            *related("CONTAINS", _cluster(cluster, view.shape, entry)),
         )
-        for cluster in analysis.clusters
+        for entry, view in enumerate(views, 1)
+        for cluster in view.clusters
     ]
     return statements.outcome(
-        analysis,
-        *related("HAS PROPERTIES", remark, *algorithm(analysis.settings)),
+        views,
+        unreadable,
+        *related("HAS PROPERTIES", remark, *algorithm(_settings(views))),
         *related("INFERRED FROM", *impressions),
     )
 
 
-def _cluster(cluster: Cluster, analysis: Analysis) -> Dataset:
+def _cluster(cluster: Cluster, shape: tuple[int, int], entry: int) -> Dataset:
     """TID 4006, with its geometry (TID 4021) and the properties of a cluster (TID 4010)."""
-    shape = analysis.shape
     return code(
         DCM.SingleImageFinding,
         SCT.CalcificationCluster,
@@ -108,18 +82,18 @@ def _cluster(cluster: Cluster, analysis: Analysis) -> Dataset:
             "HAS PROPERTIES",
             *algorithm([]),
             statements.certainty(cluster),
-            graphic(DCM.Center, point(cluster.x_px, cluster.y_px, shape), link(_THE_IMAGE)),
-            graphic(DCM.Outline, polygon(cluster.outline, shape), link(_THE_IMAGE)),
+            graphic(DCM.Center, point(cluster.x_px, cluster.y_px, shape), _image(entry)),
+            graphic(DCM.Outline, polygon(cluster.outline, shape), _image(entry)),
             statements.distribution(cluster),
             statements.count(cluster),
         ),
-        *related("INFERRED FROM", *(_spot(spot, shape) for spot in cluster.calcifications)),
+        *related("INFERRED FROM", *(_spot(spot, shape, entry) for spot in cluster.calcifications)),
     )
 
 
-def _spot(spot: Calcification, shape: tuple[int, int]) -> Dataset:
+def _spot(spot: Calcification, shape: tuple[int, int], entry: int) -> Dataset:
     """TID 4006."""
-    centre = graphic(DCM.Center, point(spot.x_px, spot.y_px, shape), link(_THE_IMAGE))
+    centre = graphic(DCM.Center, point(spot.x_px, spot.y_px, shape), _image(entry))
     return code(
         DCM.SingleImageFinding,
         SCT.IndividualCalcification,
@@ -135,17 +109,24 @@ def _said_of_every_spot() -> list[Dataset]:
     return [encoded(item) for item in (*intent, *related("HAS PROPERTIES", *algorithm([])))]
 
 
-def _summary_of_detections(analysis: Analysis) -> Dataset:
-    """TID 4015 and 4017: whether the search for clusters was carried out."""
-    status, heading = (
-        (DCM.Failed, DCM.FailedDetections)
-        if analysis.findings is None
-        else (DCM.Succeeded, DCM.SuccessfulDetections)
-    )
-    search = code(
-        DCM.DetectionPerformed,
-        SCT.CalcificationCluster,
-        *related("HAS PROPERTIES", *algorithm(analysis.settings), link(_THE_IMAGE)),
-    )
-    searches = container(heading, *related("CONTAINS", search))
-    return code(DCM.SummaryOfDetections, status, *related("INFERRED FROM", searches))
+def _summary_of_detections(views: Sequence[Analysis]) -> Dataset:
+    """TID 4015 and 4017: on which images the search for clusters was carried out."""
+
+    def searches(heading: Code, succeeded: bool) -> list[Dataset]:
+        images = [_image(n) for n, view in enumerate(views, 1) if bool(view.findings) == succeeded]
+        properties = related("HAS PROPERTIES", *algorithm(_settings(views)), *images)
+        search = code(DCM.DetectionPerformed, SCT.CalcificationCluster, *properties)
+        return [container(heading, *related("CONTAINS", search))] if images else []
+
+    done, failed = searches(DCM.SuccessfulDetections, True), searches(DCM.FailedDetections, False)
+    status = DCM.Failed if not done else DCM.PartiallySucceeded if failed else DCM.Succeeded
+    return code(DCM.SummaryOfDetections, status, *related("INFERRED FROM", *done, *failed))
+
+
+def _settings(views: Sequence[Analysis]) -> list[str]:
+    """Only a view that was analysed knows the threshold."""
+    return max((view.settings for view in views), key=len)
+
+
+def _image(entry: int) -> Dataset:
+    return link((*_LIBRARY, entry))

@@ -1,6 +1,7 @@
 """The content items of which structured reports are made (PS3.3 C.17.3)."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, time
 from functools import cache
 from typing import Any
 
@@ -32,6 +33,12 @@ def text(name: Code, value: str) -> Dataset:
 
 def uid(name: Code, value: str) -> Dataset:
     return _item("UIDREF", name, UID=value)
+
+
+def date_or_time(name: Code, value: date | time) -> Dataset:
+    if isinstance(value, date):
+        return _item("DATE", name, Date=f"{value.year:04}{value:%m%d}")
+    return _item("TIME", name, Time=f"{value:%H%M%S.%f}".removesuffix(".000000"))
 
 
 def number(name: Code, value: float, unit: Code) -> Dataset:

@@ -14,8 +14,11 @@ from xxhash import xxh3_128_hexdigest
 from microcalc import __version__
 from microcalc.results.dicom.analysis import Analysis
 
+UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
+"""By these a result refers to an image."""
+
 # An archive files a result by these. They must be there even if empty, and are never corrected.
-_IDENTITY = (
+IDENTITY = (
     "PatientName",
     "PatientID",
     "PatientBirthDate",
@@ -75,7 +78,7 @@ def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
     image = analysis.header
     series = (image.StudyInstanceUID, title, attributes.get("Laterality"), analysis.model_digest)
     result = dataset(
-        **dict.fromkeys(_IDENTITY),
+        **dict.fromkeys(IDENTITY),
         SeriesInstanceUID=derived_uid(*series, __version__),
         SeriesDescription=f"microcalc {title} (research, not diagnosis)",
         InstanceNumber=1,
@@ -86,12 +89,14 @@ def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
         ContentQualification="RESEARCH",
         **attributes,
     )
-    result.update(_copied(image, *_IDENTITY, *_OPTIONAL_IDENTITY))
+    result.update(_copied(image, *IDENTITY, *_OPTIONAL_IDENTITY))
     return result
 
 
 def seal(result: Dataset) -> Dataset:
     """Give a finished result the UID that its content earns, and only then the time of day."""
+    if "PixelData" in result:
+        result["PixelData"].VR = "OB"
     content = _encode(result)
     sealed = _decode(content)
     sealed.SOPInstanceUID = derived_uid(xxh3_128_hexdigest(content))

@@ -1,4 +1,7 @@
-"""The presentation state, by which a general viewer draws the outlines over the image."""
+"""The presentation state, by which a general viewer draws the outlines over the image.
+
+highdicom's builder is not used, as it refuses the same sources as its builder of reports.
+"""
 
 from pydicom import Dataset
 from pydicom.uid import (
@@ -18,7 +21,7 @@ _LABEL_MM = (20.0, 4.0)
 
 
 def presentation_state(analysis: Analysis) -> Dataset:
-    image, side = analysis.header, analysis.acquisition.side
+    image = analysis.header
     series = dataset(
         SeriesInstanceUID=image.SeriesInstanceUID, ReferencedImageSequence=[reference(image)]
     )
@@ -33,7 +36,7 @@ def presentation_state(analysis: Analysis) -> Dataset:
         "outlines",
         Modality="PR",
         SeriesNumber=9003,
-        Laterality=side if side in ("L", "R") else None,
+        Laterality=analysis.laterality,
         ContentLabel=_LAYER,
         ContentDescription=NOTICE,
         ContentCreatorName=None,

@@ -1,4 +1,8 @@
-"""The measurement report (TID 1500), which research viewers and toolkits read."""
+"""The measurement report (TID 1500), which research viewers and toolkits read.
+
+highdicom has a builder for it, but that raises an error for ordinary sources: those without a Study
+ID, such as many anonymised ones from GE and Hologic, and those with a birth date of 00000000.
+"""
 
 from pydicom import Dataset
 from pydicom.sr.coding import Code
@@ -28,9 +32,9 @@ _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 def measurement_report(analysis: Analysis) -> Dataset:
     groups = [_group(cluster, rank, analysis) for rank, cluster in enumerate(analysis.clusters, 1)]
     library = container(DCM.ImageLibraryGroup, *related("CONTAINS", image(analysis.header)))
-    remark = text(DCM.Comment, statements.remark(analysis))
+    remark = text(DCM.Comment, statements.remark([analysis]))
     return statements.document(
-        analysis,
+        [analysis],
         "report",
         "1500",
         DCM.ImagingMeasurementReport,
@@ -51,7 +55,7 @@ def measurement_report(analysis: Analysis) -> Dataset:
             ),
             container(
                 _EVALUATIONS,
-                *related("CONTAINS", statements.outcome(analysis), remark),
+                *related("CONTAINS", statements.outcome([analysis]), remark),
             ),
         ),
         SOPClassUID=ComprehensiveSRStorage,

@@ -1,5 +1,6 @@
 """What both structured reports say, in the standard's codes (PS3.16)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydicom import Dataset
@@ -25,16 +26,25 @@ _SCORE = (
 
 
 def document(
-    analysis: Analysis, title: str, template: str, name: Code, *items: Dataset, **attributes: Any
+    views: Sequence[Analysis],
+    title: str,
+    template: str,
+    name: Code,
+    *items: Dataset,
+    **attributes: Any,
 ) -> Dataset:
-    """A report on one image. Its first item states the language, and `items` follow."""
-    image = analysis.header
-    series = dataset(
-        SeriesInstanceUID=image.SeriesInstanceUID, ReferencedSOPSequence=[reference(image)]
+    """A report on images of one study. Its first item states the language, and `items` follow."""
+    images: dict[str, list[Dataset]] = {}
+    for view in views:
+        images.setdefault(view.header.SeriesInstanceUID, []).append(reference(view.header))
+    series = [
+        dataset(SeriesInstanceUID=uid, ReferencedSOPSequence=own) for uid, own in images.items()
+    ]
+    study = dataset(
+        StudyInstanceUID=views[0].header.StudyInstanceUID, ReferencedSeriesSequence=series
     )
-    study = dataset(StudyInstanceUID=image.StudyInstanceUID, ReferencedSeriesSequence=[series])
     report = instance(
-        analysis,
+        views[0],
         title,
         Modality="SR",
         CompletionFlag="COMPLETE",
@@ -59,21 +69,45 @@ def algorithm(settings: list[str]) -> list[Dataset]:
     ]
 
 
-def outcome(analysis: Analysis, *children: Dataset) -> Dataset:
-    if analysis.findings is None:
+def outcome(views: Sequence[Analysis], unreadable: int = 0, *children: Dataset) -> Dataset:
+    analysed, found = sum(bool(view.findings) for view in views), _count_clusters(views)
+    if not analysed:
         value = DCM.NoAlgorithmsSucceededWithoutFindings
-    elif analysis.clusters:
-        value = DCM.AllAlgorithmsSucceededWithFindings
+    elif analysed < len(views) + unreadable:
+        value = (
+            DCM.NotAllAlgorithmsSucceededWithFindings
+            if found
+            else DCM.NotAllAlgorithmsSucceededWithoutFindings
+        )
     else:
-        value = DCM.AllAlgorithmsSucceededWithoutFindings
+        value = (
+            DCM.AllAlgorithmsSucceededWithFindings
+            if found
+            else DCM.AllAlgorithmsSucceededWithoutFindings
+        )
     return code(DCM.CADProcessingAndFindingsSummary, value, *children)
 
 
-def remark(analysis: Analysis) -> str:
+def remark(views: Sequence[Analysis], unreadable: int = 0) -> str:
     """What a person who opens the report must know."""
-    if analysis.findings is None:
-        return f"{NOTICE} The image was NOT analysed, and may hold clusters."
-    return f"{NOTICE} Clusters of microcalcifications found: {len(analysis.clusters)}. {_SCORE}"
+    failed = [_name(view, entry) for entry, view in enumerate(views, 1) if not view.findings]
+    sentences = [NOTICE]
+    if len(views) + unreadable == 1 and failed:
+        sentences.append("The image was NOT analysed, and may hold clusters.")
+    elif missed := failed + [f"files that could not be read ({unreadable})"] * bool(unreadable):
+        sentences.append(f"These were NOT analysed, and may hold clusters: {'; '.join(missed)}.")
+    if len(failed) < len(views):
+        sentences += [f"Clusters of microcalcifications found: {_count_clusters(views)}.", _SCORE]
+    return " ".join(sentences)
+
+
+def _name(view: Analysis, entry: int) -> str:
+    about = view.acquisition
+    return " ".join(filter(None, (about.side, about.view, about.view_modifier, f"(image {entry})")))
+
+
+def _count_clusters(views: Sequence[Analysis]) -> int:
+    return sum(len(view.clusters) for view in views)
 
 
 def certainty(cluster: Cluster) -> Dataset:

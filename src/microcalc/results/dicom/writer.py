@@ -3,10 +3,11 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import xxhash
 from pydicom import Dataset, dcmread
@@ -14,18 +15,34 @@ from pydicom.datadict import keyword_for_tag
 
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
-from microcalc.readers import quietly
+from microcalc.layout import USUAL_DICOM_OBJECTS
+from microcalc.readers import quietly, read
 from microcalc.readers.dicom.acquisition import check_is_mammogram, describe
 from microcalc.readers.dicom.parsing import split_file, text
-from microcalc.records import Findings
+from microcalc.records import Findings, Mammogram
 from microcalc.results.dicom.analysis import Analysis
-from microcalc.results.dicom.cad import cad_report
-from microcalc.results.dicom.instance import seal
+from microcalc.results.dicom.cad import cad_report, study_report
+from microcalc.results.dicom.capture import secondary_capture
+from microcalc.results.dicom.instance import UIDS, seal
 from microcalc.results.dicom.presentation import presentation_state
 from microcalc.results.dicom.report import measurement_report
+from microcalc.results.dicom.segmentation import segmentation
 
-_BUILDERS = {"cad": cad_report, "report": measurement_report, "outlines": presentation_state}
-_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
+_BUILDERS = {
+    "cad": cad_report,
+    "report": measurement_report,
+    "outlines": presentation_state,
+    "segmentation": segmentation,
+    "capture": secondary_capture,
+}
+
+
+class View(NamedTuple):
+    """One image of a study, with the arguments that `write_dicom_results` would take for it."""
+
+    source: Path
+    findings: Findings | None
+    spacing: Spacing | None
 
 
 def write_dicom_results(
@@ -36,40 +53,106 @@ def write_dicom_results(
     model_name: str,
     model_digest: str,
     spacing: Spacing | None,
+    objects: Sequence[str] = USUAL_DICOM_OBJECTS,
+    image: Mammogram | None = None,
 ) -> list[Path]:
-    """Write the results for the DICOM image `source` into `folder`, and return their paths.
-
-    An analysed image gets a Mammography CAD SR, a TID 1500 report and a presentation state of
-    `findings.clusters`. `findings=None` means that the image was refused or failed: it gets only a
-    CAD SR that says so, or nothing if it is not a mammogram that a report can refer to. `spacing`
-    is the pixel size that the analysis used, or None if it is unknown.
+    """Write the results for one DICOM image, and return their paths in the order of `objects`.
 
     Files are named by a hash of the source, so any number of processes may share `folder`. They
-    replace that source's earlier results, and are left untouched if nothing has changed. Raises
-    MicrocalcError if an analysed image lacks the UIDs by which results refer to it, or has an
-    attribute that cannot be copied.
+    replace that source's earlier results, and are left untouched if nothing has changed.
+
+    Args:
+        source: The image's file.
+        findings: None means that the image was refused or failed. It then gets only a CAD SR that
+            says so, or nothing if it is not a mammogram that a report can refer to.
+        spacing: The pixel size that the analysis used, or None if it is unknown.
+        objects: Any of `cad`, `report`, `outlines`, `segmentation` and `capture`; by default the
+            first three.
+        image: The image as it was analysed, for `capture`. By default `source` is read.
+
+    Raises:
+        MicrocalcError: An analysed image lacks the UIDs by which results refer to it, or has an
+            attribute that cannot be copied.
+
+    Example:
+        write_dicom_results(path, findings, folder, objects=["segmentation"], **about_the_run)
     """
+    if isinstance(objects, str) or not set(objects) <= set(_BUILDERS):
+        raise MicrocalcError(f"objects must list some of {', '.join(_BUILDERS)}, not {objects!r}")
     with quietly(), _quoting_nothing():
         try:
-            header, key = _identify(source)
+            _identify(source, header := Dataset())
+            with source.open("rb") as file:
+                # Not of its UIDs, which another file may have too.
+                key = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
         except Exception:
             if findings is None:
                 return []
             raise
+        if findings and "capture" in objects:
+            image = image or read(source, override_spacing_mm=spacing)
         analysis = Analysis(
-            source, header, describe(header), spacing, findings, model_name, model_digest
+            source, header, describe(header), spacing, findings, model_name, model_digest, image
         )
-        # The other two kinds could not tell a failure from a clear image.
-        kinds = ["cad"] if findings is None else list(_BUILDERS)
-        results = {kind: seal(_BUILDERS[kind](analysis)) for kind in kinds}
-    with quietly():
-        paths = {kind: folder / f"{key}-{kind}.dcm" for kind in _BUILDERS}
-        for kind, path in paths.items():
-            if kind in results:
-                _save(results[kind], path)
-            else:
-                path.unlink(missing_ok=True)
-    return [paths[kind] for kind in kinds]
+        # The other kinds could not tell a failure from a clear image.
+        results = {
+            kind: seal(_BUILDERS[kind](analysis)) for kind in (objects if findings else ["cad"])
+        }
+    paths = {kind: folder / f"{key}-{kind}.dcm" for kind in _BUILDERS}
+    for kind, path in paths.items():
+        if kind in results:
+            _save(results[kind], path)
+        elif findings is None:
+            path.unlink(missing_ok=True)
+    return [paths[kind] for kind in results]
+
+
+def write_study_report(
+    views: Iterable[View], folder: Path, *, model_name: str, model_digest: str, unreadable: int = 0
+) -> Path | None:
+    """Write one Mammography CAD SR for all views of a study, in place of its earlier one.
+
+    Args:
+        views: The study's images. Those that are no mammograms, such as a CT, are left out.
+        unreadable: How many more of its files could not be read at all.
+
+    Returns:
+        Its path, or None if no view is a mammogram that a report can refer to.
+
+    Raises:
+        MicrocalcError: As `write_dicom_results`, or the views are of several studies.
+
+    Example:
+        views = [View(left, findings, spacing), View(right, None, None)]  # The right one failed.
+        write_study_report(views, folder, model_name=model.name, model_digest=model.digest)
+    """
+    analyses: dict[str, Analysis] = {}
+    with quietly(), _quoting_nothing():
+        # Of two files with one UID, the report can name only one: that with more to say.
+        for source, findings, spacing in sorted(views, key=_best_score):
+            try:
+                _identify(source, header := Dataset())
+            except Exception:
+                if findings:
+                    raise
+                unreadable += describe(header).kind != "other"
+                continue
+            analyses[text(header, "SOPInstanceUID")] = Analysis(
+                source, header, describe(header), spacing, findings, model_name, model_digest
+            )
+        studies = {text(analysis.header, "StudyInstanceUID") for analysis in analyses.values()}
+        if len(studies) > 1:
+            raise MicrocalcError("the views are of several studies; write a report for each")
+        if not studies:
+            return None
+        report = seal(study_report([analyses[uid] for uid in sorted(analyses)], unreadable))
+    path = folder / f"{xxhash.xxh3_128_hexdigest(studies.pop().encode())}-study.dcm"
+    _save(report, path)
+    return path
+
+
+def _best_score(view: View) -> float:
+    return view.findings.score if view.findings else -1
 
 
 @contextmanager
@@ -89,21 +172,19 @@ def _quoting_nothing() -> Iterator[None]:
         ) from None
 
 
-def _identify(source: Path) -> tuple[Dataset, str]:
-    """The image's header, and a key that is its own even if another file has the same UIDs."""
-    header = Dataset()
+def _identify(source: Path, header: Dataset) -> None:
+    """Fill in the header, and check that it is a mammogram's, to which a result can refer."""
     with source.open("rb") as file:
         split_file(file, header)
-        check_is_mammogram(header)
-        if missing := [keyword for keyword in _UIDS if not text(header, keyword)]:
-            raise MicrocalcError(
-                f"DICOM results cannot refer to an image without a {' or '.join(missing)}; "
-                "restore the header, or leave out --dicom"
-            )
-        file.seek(0)
-        return header, hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+    check_is_mammogram(header)
+    if missing := [keyword for keyword in UIDS if not text(header, keyword)]:
+        raise MicrocalcError(
+            f"DICOM results cannot refer to an image without a {' or '.join(missing)}; "
+            "restore the header, or leave out --dicom"
+        )
 
 
+@quietly()
 def _save(result: Dataset, path: Path) -> None:
     content = BytesIO()
     result.save_as(content, enforce_file_format=True)

@@ -41,13 +41,20 @@ def agreed(db: sqlite3.Connection, folder: Path, new: Run) -> Run:
     if differences:
         raise conflict(folder, "; ".join(differences))
     if old.version != new.version:  # Its findings can only be exported, and stay its own.
-        return replace(old, root=new.root, min_score=new.min_score, keep=new.keep)
+        return replace(
+            old,
+            root=new.root,
+            min_score=new.min_score,
+            keep=new.keep,
+            dicom_objects=new.dicom_objects,
+        )
     return new
 
 
 def adopt(db: sqlite3.Connection, run: Run) -> None:
     """Take on a run's settings, under a root that holds the earlier images as well as its own."""
     old = schema.read_run(db)
+    run = replace(run, dicom_objects=run.dicom_objects or old.dicom_objects)
     if run.root != old.root:
         run = replace(run, root=_share_root(db, old.root, run.root))
     if dropped := [name for name in old.keep if name not in run.keep]:

@@ -24,6 +24,7 @@ class Run:
         calibrated_on: The kinds of image for which its scores hold.
         spacing_mm, invert: The options with which images are read.
         min_score, keep: The threshold and the kept columns of the latest export.
+        dicom_objects: Those that were last asked for, if any were.
         version: The version of microcalc that made the findings.
 
     Example:
@@ -41,6 +42,7 @@ class Run:
     invert: bool = False
     min_score: float = DEFAULT_MIN_SCORE
     keep: tuple[str, ...] = ()
+    dicom_objects: tuple[str, ...] = ()
     version: str = __version__
 
 

@@ -1,4 +1,4 @@
-"""Which overlays and DICOM results a run has written, and whether they still hold."""
+"""Which pictures and DICOM results a run has written, and whether they still hold."""
 
 import os
 import sqlite3
@@ -18,7 +18,7 @@ class Written(NamedTuple):
 
 
 class Files:
-    """A kind of file is the name of its folder: `overlays` or `dicom`."""
+    """The kinds of file are those of `layout.FOLDER_OF`."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
@@ -33,7 +33,8 @@ class Files:
         query = """SELECT shows, name FROM images JOIN files ON id = image_id
             WHERE image = ? AND files.kind = ?"""
         rows = self._db.execute(query, [image, kind]).fetchall()
-        whole = all((self._folder / kind / row["name"]).exists() for row in rows if row["name"])
+        folder = self._folder / layout.FOLDER_OF[kind]
+        whole = all((folder / row["name"]).exists() for row in rows if row["name"])
         return rows[0]["shows"] if rows and whole else None
 
     def note(self, image_id: int, files: Mapping[str, Written]) -> None:
@@ -48,13 +49,18 @@ class Files:
     def outdate(self, image_id: int) -> None:
         self._db.execute("UPDATE files SET image_id = NULL WHERE image_id = ?", [image_id])
 
+    def outdate_kind(self, kind: str) -> None:
+        with self._db as db:
+            db.execute("UPDATE files SET image_id = NULL WHERE kind = ?", [kind])
+
     def sweep(self) -> None:
         """Delete the files that are out of date. A file that no run wrote is never touched."""
         stale = "SELECT kind, name FROM files GROUP BY kind, name HAVING count(image_id) = 0"
         for kind, name in self._db.execute(stale).fetchall():
-            path = Path(os.path.normpath(self._folder / kind / name))
+            folder = self._folder / layout.FOLDER_OF.get(kind, "")
+            path = Path(os.path.normpath(folder / name))
             # A record may come from anywhere, so its names are not trusted to stay in the folder.
-            if kind in layout.FOLDERS and self._folder / kind in path.parents:
+            if kind in layout.FOLDER_OF and folder in path.parents:
                 path.unlink(missing_ok=True)
                 with suppress(OSError):
                     os.removedirs(path.parent)

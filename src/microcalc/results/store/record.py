@@ -131,6 +131,12 @@ class Record:
             for number, other in enumerate(packing.unpack_rest(rest).others, 1):
                 yield image, number, other
 
+    def arteries(self) -> Iterator[tuple[str, tuple[float, float]]]:
+        """Each image's name with the length and calcified area of its arteries, if measured."""
+        for image, rest in self._db.execute(f"SELECT image, rest FROM {_ANALYSED}"):
+            if (findings := packing.unpack_rest(rest)).shape:
+                yield image, (findings.artery_length_mm, findings.artery_area_mm2)
+
     def add(self, outcome: Outcome) -> None:
         """Save one image, in place of whatever was known about its file."""
         values = schema.values_of(outcome)

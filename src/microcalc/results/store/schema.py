@@ -46,7 +46,7 @@ STATEMENTS = (
         proposals BLOB NOT NULL  -- a line of JSON each, compressed by Zstandard
     )""",
     "CREATE TABLE keys (digest BLOB PRIMARY KEY, key TEXT NOT NULL)",
-    """CREATE TABLE files (  -- overlays and DICOM results
+    """CREATE TABLE files (  -- pictures and DICOM results
         image_id INTEGER REFERENCES images,  -- NULL once the file is out of date
         kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL
     )""",
@@ -64,7 +64,13 @@ _NOTHING_KEPT: Mapping[str, str] = {}
 
 def read_run(db: sqlite3.Connection) -> Run:
     fields = json.loads(db.execute("SELECT settings FROM run").fetchone()["settings"])
-    types = {"root": Path, "seen": frozenset, "calibrated_on": tuple, "keep": tuple}
+    types = {
+        "root": Path,
+        "seen": frozenset,
+        "calibrated_on": tuple,
+        "keep": tuple,
+        "dicom_objects": tuple,
+    }
     return Run(**fields | {name: types[name](fields[name]) for name in types.keys() & fields})
 
 

@@ -1,0 +1,66 @@
+"""Export: the outlines of a whole run in COCO's format, for training and judging other models."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from microcalc import __version__, layout
+from microcalc.polygons import Outline
+from microcalc.records import Findings
+from microcalc.results.store import Record
+
+_CALCIFICATION, _ARTERY = 1, 2
+_CATEGORIES = [{"id": _CALCIFICATION, "name": "calcification"}, {"id": _ARTERY, "name": "artery"}]
+_SHIFT_PX = 0.5  # COCO counts from the corner of the top-left pixel.
+
+
+def write_coco(record: Record) -> None:
+    """Every analysed image is listed, and one that was not is left out, lest it pass for clear."""
+    images = [
+        {"id": number, "file_name": entry.image, "height": shape[0], "width": shape[1]}
+        for number, entry in enumerate(record.all_entries(), 1)
+        if entry.status == "analysed" and (shape := entry.facts.shape)
+    ]
+    info = {
+        "description": f"Model-labelled by microcalc {__version__}. For research, not diagnosis."
+    }
+    head = json.dumps({"info": info, "categories": _CATEGORIES, "images": images})
+    ids, path = count(1), record.folder / layout.COCO
+    # One image's at a time, as an archive has millions.
+    with (partial := path.with_suffix(".partial")).open("w") as file:
+        file.write(head.removesuffix("}") + ', "annotations": [')
+        for image in images:
+            findings = record.findings(str(image["file_name"]))
+            assert findings
+            for annotation, number in zip(_annotations(findings), ids, strict=False):
+                line = json.dumps({"id": number, "image_id": image["id"], **annotation})
+                file.write(f"{',' * (number > 1)}\n{line}")
+        file.write("\n]}\n")
+    partial.replace(path)
+
+
+def _annotations(findings: Findings) -> Iterator[dict[str, Any]]:
+    labels = count(1)
+    for number, cluster in enumerate(findings.clusters, 1):
+        for spot in cluster.calcifications:
+            about = {"score": cluster.score, "cluster": number, "label": next(labels)}
+            yield {"category_id": _CALCIFICATION, **about, **_shape([spot.outline])}
+    for number, other in enumerate(findings.others, 1):
+        if other.calcified:
+            yield {"category_id": _ARTERY, "score": 1, "other": number, **_shape(other.calcified)}
+
+
+def _shape(outlines: Sequence[Outline]) -> dict[str, Any]:
+    parts = [np.add(outline, _SHIFT_PX) for outline in outlines]
+    corners = np.concatenate(parts)
+    return {
+        "iscrowd": 0,
+        "area": sum(
+            abs(x @ (np.roll(y, -1) - np.roll(y, 1))) / 2 for x, y in map(np.transpose, parts)
+        ),
+        "bbox": [*corners.min(axis=0), *np.ptp(corners, axis=0)],
+        "segmentation": [part.ravel().tolist() for part in parts],
+    }
