@@ -175,7 +175,8 @@ def _middle(window: Window, body: Array, summit: int, labels: Array) -> tuple[fl
     x, y, width = 0.0, 0.0, window.width
     for pixel in body:
         x, y = x + pixel % width, y + pixel // width
-    x, y = x / len(body), y / len(body)
-    if labels[round(y) * width + round(x)] != -summit:
-        x, y = float(summit % width), float(summit // width)
-    return window.left + x, window.top + y
+    x, y = window.left + x / len(body), window.top + y / len(body)
+    # A half rounds to the even pixel, so round where a user will: in the image, not the window.
+    if labels[(round(y) - window.top) * width + round(x) - window.left] != -summit:
+        return float(window.left + summit % width), float(window.top + summit // width)
+    return x, y
