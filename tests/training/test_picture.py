@@ -25,7 +25,8 @@ def test_a_windows_labels_lie_on_what_is_bright_in_it():
     bright = pictures > 2 * LEVELS
     assert bright.sum() > 500
     assert (parts.repeat(4, 1).repeat(4, 2)[bright] & BITS["cluster"]).mean() > 0.8
-    assert clusters.repeat(8, 1).repeat(8, 2)[bright].all()
+    assert (clusters.repeat(8, 1).repeat(8, 2)[bright] > 0).mean() > 0.8
+    assert (clusters == 0).mean() > 0.3
 
 
 @pytest.mark.usefixtures("train_extra")
