@@ -48,7 +48,7 @@ def test_a_short_training_learns_to_find_plain_clusters_in_new_tissue():
     from microcalc.training.picture import train_picture
 
     scenes = [windows(seed) for seed in range(6)]
-    network = train_picture(scenes, PictureTraining(epochs=12), np.random.default_rng(0))
+    network = train_picture(scenes, PictureTraining(epochs=16), np.random.default_rng(0))
     pictures, _, clusters = windows(50)
     maps = np.array([network.logits(np.float32(picture / LEVELS))[0] for picture in pictures])
     on = [each[(own > 0) & (own < FRINGE)] for each, own in zip(maps, clusters, strict=True)]

@@ -65,7 +65,7 @@ def _layers(inputs: int, plan: tuple[tuple[int, int, int], ...]) -> list[nn.Modu
     layers: list[nn.Module] = []
     for outputs, stride, dilation in plan:
         convolution = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False)
-        layers += convolution, nn.BatchNorm2d(outputs, momentum=0.02), nn.ReLU(True)
+        layers += convolution, nn.BatchNorm2d(outputs), nn.ReLU(True)
         inputs = outputs
     return layers
 

@@ -18,7 +18,7 @@ from microcalc.training.windows import FRINGE, LEVELS, UNKNOWN, Windows
 
 log = logging.getLogger("microcalc")
 
-_BATCH = 10
+_BATCH, _AVERAGED_BATCHES = 10, 50
 _WARM_UP, _MOMENTUM, _WEIGHT_DECAY = 0.03, 0.95, 0.01
 _ADAM_SHARE = 0.3
 _GOING_ON_SHARE = 0.15
@@ -47,6 +47,10 @@ def train_picture(
     windows = [window for scene in scenes for window in zip(*scene, strict=True)]
     batches = math.ceil(len(windows) / _BATCH)
     steps = settings.epochs * batches
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            # The means that are kept must be those of the last weights, however short the training.
+            layer.momentum = 1 / min(_AVERAGED_BATCHES, math.ceil(steps / 10))
     for epoch in range(settings.epochs):
         log.info("Epoch %d of %d", epoch + 1, settings.epochs)
         order = np.array_split(rng.permutation(len(windows)), batches)
