@@ -9,6 +9,7 @@ import numpy as np
 from microcalc.detection.group import Proposals
 from microcalc.detection.picture import BLOCK_PX, MAP_PX, ZOOM, picture
 from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.detection.thumbnail import NEIGHBOURS
 from microcalc.models.picture import MAPS, PictureNetwork
 from microcalc.records import Array
 
@@ -21,7 +22,6 @@ _MIMIC_PROBABILITY, _MIMIC_HEIGHT, _BLAZING_HEIGHT = 0.7, 9, 25
 _AROUND = np.ones((11, 11), np.uint8)
 """The blocks that are shown with each place: 8 mm all round."""
 _OBJECT_BRIGHTNESS = 1.0
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def look_around(
         shown = picture(tissue, *(BLOCK_PX * side for side in (left, top, width, height)))
         if without is not None:
             painted = _enlarged(without[box], ZOOM * MAP_PX) & (shown > _OBJECT_BRIGHTNESS)
-            shown[cv2.dilate(painted.view(np.uint8), _NEIGHBOURS) > 0] = 0
+            shown[cv2.dilate(painted.view(np.uint8), NEIGHBOURS) > 0] = 0
         own = _enlarged(windows[top : top + height, left : left + width] == window, cells)
         np.copyto(logits[:, *box], network.logits(shown[:, ::step])[..., ::step], where=own)
     return Maps(*logits)

@@ -6,6 +6,7 @@ from typing import get_args
 import cv2
 import numpy as np
 
+from microcalc.detection.breast import DISC
 from microcalc.detection.classify import Spots
 from microcalc.detection.maps import MAP_MM, Maps
 from microcalc.detection.picture import MAP_PX
@@ -16,7 +17,6 @@ _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 # A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
 _CERTAIN, _SURE, _POSSIBLE = 4.0, 1.5, -1.5
 _LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
-_CLEARANCE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _MOSTLY = 0.5
 _BY_A_CLUSTER, _BY_ANOTHER = 1, 2
 _FOREIGN_HEIGHT = 20
@@ -53,7 +53,7 @@ def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array]]:
         sure = (logits > _SURE) & (logits == highest)
         if not sure.any():
             continue
-        possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), _CLEARANCE)
+        possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), DISC)
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(possible)
         for label in np.flatnonzero(np.bincount(labels[sure]) >= _LEAST_SURE_CELLS[kind]):
             left, top, width, height, _ = boxes[label]
@@ -71,7 +71,7 @@ def _covered(clusters: Sequence[Cluster], tissue: Tissue, shape: tuple[int, ...]
         if cluster.score >= DEFAULT_MIN_SCORE:
             corners = tissue.to_working(np.array(cluster.outline)) // MAP_PX
             cv2.fillPoly(covered, [corners.astype(np.int32)], (_BY_A_CLUSTER,))
-    return cv2.dilate(covered, _CLEARANCE)
+    return cv2.dilate(covered, DISC)
 
 
 def _other(kind: OtherKind, cells: Array, sure: Array, tissue: Tissue) -> Other:
