@@ -11,12 +11,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from planted import DATA, DIFFUSE, Background, Target, digitals, donors, films, planted
+from planted import (
+    DATA,
+    DIFFUSE,
+    Background,
+    Target,
+    digitals,
+    donors,
+    films,
+    planted,
+    target_scores,
+)
 
 import microcalc
 from microcalc.datasets import read_truth
 from microcalc.detection.prepare import prepare
-from microcalc.evaluation import RATES, Froc, ImageScores, match
+from microcalc.evaluation import RATES, Froc, ImageScores, match_proposals
 from microcalc.models import Calibration, Model, Scale
 from microcalc.records import DEFAULT_MIN_SCORE
 from microcalc.simulation import Planting, plant
@@ -32,17 +42,12 @@ class Scored:
     targets: list[tuple[Target, float]]
 
 
-def marks(image, model) -> np.ndarray:
-    found = microcalc.detect(image, model).proposals
-    return np.array([(c.x_px, c.y_px, c.score) for c in found]).reshape(-1, 3)
-
-
 def score(background: Background, copies: list, model: Model) -> Scored:
     found = []
     for image, targets in copies:
-        hit = match(marks(image, model), [t.circle for t in targets], image.spacing)
-        found += zip(targets, hit.cluster_scores, strict=True)
-    clean = marks(background.image, model)[:, 2]
+        scores = target_scores(microcalc.detect(image, model), image, targets)
+        found += zip(targets, scores, strict=True)
+    clean = np.array([mark.score for mark in microcalc.detect(background.image, model).proposals])
     return Scored(background.patient, background.density, clean, found)
 
 
@@ -102,9 +107,9 @@ def by_shape(background: Background, model: Model) -> Iterator[tuple[str, bool]]
     for name, contrast in ("faint", 5), ("plain", 10):
         settings = Planting(clusters=8, strays=0, mimics=0, speckled_share=0, contrast=contrast)
         image, items = plant(tissue, rng, settings)
-        found = marks(image, model)
+        found = microcalc.detect(image, model).proposals
         for item in (item for item in items if item.kind == "cluster"):
-            (best,) = match(found, [item.circle], image.spacing).cluster_scores
+            (best,) = match_proposals(found, [item.circle], image.spacing).cluster_scores
             yield f"{item.shape}, {name}", best >= DEFAULT_MIN_SCORE
 
 

@@ -1,7 +1,7 @@
 """The frozen test set: clusters set into normal tissue by two generators that training never uses.
 
-Nothing here calls the detector or its simulator. Changing this file voids every comparison with
-earlier figures.
+Nothing here calls the detector or its simulator. Changing the images or the hit rule voids every
+comparison with earlier figures.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ import numpy as np
 
 import microcalc
 from microcalc.datasets import read_truth
-from microcalc.records import Circle, Mammogram
+from microcalc.evaluation import match_proposals
+from microcalc.records import Circle, Findings, Mammogram
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 DIGITAL = ("ge-cc-large.dcm", "ge-cc-small.DCM", "ge-mlo-lossless.dcm", "ge-xccl.dcm")
@@ -81,6 +82,12 @@ def planted(background: Background, donors: list) -> Iterator[tuple[Mammogram, l
             targets.append(Target(circle, generator, len(xy_px), contrast))
         stored = pixels.round().clip(0, 255 if film else 4095).astype(image.pixels.dtype)
         yield replace(image, pixels=stored), targets
+
+
+def target_scores(findings: Findings, image: Mammogram, targets: list[Target]) -> np.ndarray:
+    """The score with which each target is found under the default hit rule, or -inf."""
+    circles = [target.circle for target in targets]
+    return match_proposals(findings.proposals, circles, image.spacing).cluster_scores
 
 
 def projected(spacing_mm: float, rng: np.random.Generator):

@@ -36,6 +36,21 @@ def test_hit_rules(rule, found, hits):
     assert (result.cluster_scores.tolist(), result.hits.tolist()) == (found, hits)
 
 
+@pytest.mark.parametrize(
+    ("x_px", "owners", "rule", "hit"),
+    [
+        (200, [0, 0, 0], "wide", True),  # 5 mm of reach and 15 mm beyond are 100 pixels.
+        (201, [0, 0, 0], "wide", False),
+        (200, [0, 0, 1], "wide", False),
+        (200, [0, 0, 0], "either", False),
+    ],
+)
+def test_a_wide_mark_needs_three_of_its_own_calcifications_within_reach(x_px, owners, rule, hit):
+    spots = [*zip([100, 110, 125], [100] * 3, owners, strict=True), (126, 100, 0)]
+    marks = [(x_px, 100, 0.9), (900, 900, 0.8)]
+    assert match(marks, [Circle(100, 100, 5)], 0.2, HitRule(rule), spots).hits.tolist() == [hit, 0]
+
+
 def test_distance_follows_unequal_pixel_sizes():
     assert match([(40, 0, 1), (0, 40, 1)], [Circle(0, 0, 0)], (0.2, 0.1)).hits.tolist() == [1, 0]
 

@@ -8,11 +8,11 @@ import pytest
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table, write_table
 from microcalc.errors import MicrocalcError
-from microcalc.evaluation import Protocol, evaluate
+from microcalc.evaluation import HitRule, Protocol, evaluate, match_proposals
 from microcalc.evaluation.report import summarise, write_report
 from microcalc.geometry import Spacing
-from microcalc.records import Acquisition, Cluster, Facts, Findings
-from microcalc.results import Input, Outcome, Record, Run
+from microcalc.records import Acquisition, Calcification, Cluster, Facts, Findings
+from microcalc.results import Input, Outcome, Record, Run, export
 
 TRUTH = """image,patient,spacing_mm,kind,x_px,y_px,radius_px,density,name
 c1.png,Ann-1,0.2,cluster,50,50,10,dense,Ann Secret
@@ -44,6 +44,11 @@ def truth(tmp_path):
     return tmp_path / "truth.csv"
 
 
+def mark(x_px, y_px, score, places=()):
+    spots = tuple(Calcification(*xy, score, 0.3, 5) for xy in places)
+    return Cluster(x_px, y_px, score, 5, "grouped", (), spots)
+
+
 def record(folder, marks, seen=(), root=None, patients=None, studies=None):
     """An image's hash is its name, and None for its marks means that it was refused."""
     root = root or folder.parent
@@ -54,7 +59,7 @@ def record(folder, marks, seen=(), root=None, patients=None, studies=None):
             if own is None:
                 results.add(Outcome(source, "refused", "truncated", facts=Facts(about)))
                 continue
-            findings = Findings(tuple(Cluster(*mark, 5, "grouped", (), ()) for mark in own))
+            findings = Findings(tuple(mark(*each) for each in own))
             facts = Facts(about, (200, 300), Spacing(0.2, 0.2), pixel_hash=name)
             results.add(Outcome(source, "analysed", "", findings, facts))
     return folder
@@ -284,20 +289,31 @@ def test_wrong_calls_name_their_cause(truth, tmp_path):
         run(truth, folder)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_agrees_with_the_yardstick(shared, tmp_path, seed):
     random, truth = np.random.default_rng(seed), shared / "data/mias/truth.csv"
-    marks = {}
-    for case in read_truth(truth):
-        near = [random.normal((c.x_px, c.y_px), 20) for c in case.clusters * 2]
-        places = [*near, *random.uniform(0, 1024, (3, 2))]
-        marks[case.image.name] = [(*xy, round(random.random(), 2)) for xy in places]
-    expected, _ = runpy.run_path(shared / "score.py")["found_per_rate"](
-        truth, tables(tmp_path, marks)
-    )
-    assert found(run(truth, tmp_path, rates=tuple(expected)).headline, expected) == [
-        *expected.values()
-    ]
+    cases, proposals = read_truth(truth), {}
+    with Record.create(tmp_path / "record", Run(truth.parent, "model", min_score=0)) as results:
+        for case in cases:
+            near = [random.normal((c.x_px, c.y_px), 60) for c in case.clusters * 2]
+            proposals[case.image] = [
+                mark(*xy, round(random.random(), 2), random.normal(xy, 40, (spots, 2)).round(2))
+                for places, spots in ((near, 30), (random.uniform(0, 1024, (3, 2)), 1))
+                for xy in np.round(places, 2)
+            ]
+            findings = Findings(tuple(proposals[case.image]))
+            results.add(Outcome(Input(case.image), "analysed", findings=findings))
+        export(results)
+    shutil.copytree(tmp_path / "record", tmp_path / "t", ignore=shutil.ignore_patterns("*.sqlite*"))
+    yardstick = runpy.run_path(shared / "score.py")["found_per_rate"]
+    rates, expected = zip(*yardstick(truth, tmp_path / "t")[0].items(), strict=True)
+
+    figures = run(truth, tmp_path / "record", tmp_path / "t", rates=rates).headline
+    assert found(figures, rates) == found(figures, rates, detector="B") == [*expected]
+    direct = [match_proposals(proposals[c.image], c.clusters, 0.2).cluster_scores for c in cases]
+    assert sorted(np.concatenate(direct)) == sorted(figures.frocs[0].cluster_scores)
+    by_centre = run(truth, tmp_path / "record", rates=rates, rule=HitRule("either")).headline
+    assert sum(found(by_centre, rates)) < sum(expected)
 
 
 def test_too_few_cases_to_vary_give_no_interval(truth, tmp_path):

@@ -13,9 +13,12 @@ def evaluate(
     out: Annotated[Path, Option(help="The folder for the report.")],
     other_results: Annotated[Path | None, Argument(help="A second folder to compare with.")] = None,
     hit_rule: Annotated[
-        Literal["either", "circle", "distance"],
-        Option(help="A hit lies in the true circle, within --hit-mm of its centre, or either."),
-    ] = "either",
+        Literal["wide", "either", "circle", "distance"],
+        Option(
+            help="A hit lies in the true circle, within --hit-mm of its centre, or either. "
+            "wide also takes a mark up to 15 mm further out with three calcifications there."
+        ),
+    ] = "wide",
     hit_mm: Annotated[float, Option(help="The hit rule's distance.")] = 5.0,
     false_marks: Annotated[
         Literal["normals", "all"], Option(help="The images on which false marks count.")

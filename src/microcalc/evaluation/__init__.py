@@ -6,7 +6,7 @@
 from microcalc.evaluation.curves import RATES, Froc, ImageScores, Roc
 from microcalc.evaluation.evaluating import Evaluation, evaluate
 from microcalc.evaluation.judging import Protocol
-from microcalc.evaluation.matching import HitRule, Match, match
+from microcalc.evaluation.matching import HitRule, Match, match, match_proposals
 from microcalc.evaluation.resampling import Estimate
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "Roc",
     "evaluate",
     "match",
+    "match_proposals",
 ]

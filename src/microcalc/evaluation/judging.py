@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,8 @@ from microcalc.datasets.tables import column_name
 from microcalc.datasets.truth import partly_reviewed
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation.curves import RATES, ImageScores
-from microcalc.evaluation.marks import Marked, Results
+from microcalc.evaluation.details import read_details
+from microcalc.evaluation.marks import NO_DETAIL, Detail, Marked, Results
 from microcalc.evaluation.matching import DEFAULT_RULE, HitRule, Match, match
 from microcalc.evaluation.resampling import RESAMPLES
 from microcalc.records import DEFAULT_MIN_SCORE, Case
@@ -89,8 +91,9 @@ def judge(
     absent = {_stated_exam(case) for case in cases if not all(case.image in p for p in pairs)}
     absent.discard(("", ""))
     views = Counter(pairs[0][case.image].exam for case in listed)
+    matches = [_matches(listed, *both, protocol.rule) for both in zip(results, pairs, strict=True)]
     judged = []
-    for case in listed:
+    for case, *found in zip(listed, *matches, strict=True):
         marked = tuple(pair[case.image] for pair in pairs)
         patient, study = _patient(case, marked[0]), marked[0].exam
         whole = _stated_exam(case) not in absent and views[study] >= results[0].views.get(study, 0)
@@ -99,7 +102,7 @@ def judge(
             Judged(
                 case,
                 marked,
-                tuple(_match(case, image, protocol.rule) for image in marked),
+                tuple(found),
                 patient,
                 exam=(patient, case.extras.get("exam") or study) if whole else None,
                 counted=known and all(image.status == "analysed" for image in marked),
@@ -132,7 +135,18 @@ def _patient(case: Case, image: Marked) -> Hashable:
     return next((source, key) for source, key in enumerate(known) if key)
 
 
-def _match(case: Case, image: Marked, rule: HitRule) -> Match:
+def _matches(
+    cases: list[Case], results: Results, pair: dict[Path, Marked], rule: HitRule
+) -> list[Match]:
+    details = read_details(results, (pair[case.image] for case in cases if case.clusters))
+    with closing(details):
+        return [
+            _match(case, pair[case.image], next(details) if case.clusters else NO_DETAIL, rule)
+            for case in cases
+        ]
+
+
+def _match(case: Case, image: Marked, detail: Detail, rule: HitRule) -> Match:
     if image.status != "analysed":  # Its clusters are missed, and it needs no pixel size for that.
         return match((), case.clusters, None, HitRule("circle"))
     height, width = image.facts.shape or (math.inf, math.inf)
@@ -141,7 +155,8 @@ def _match(case: Case, image: Marked, rule: HitRule) -> Match:
             f"{image.name} has {width} x {height} pixels, yet the truth puts a cluster at "
             f"({beyond[0].x_px:g}, {beyond[0].y_px:g}); give positions in the image as stored"
         )
+    spacing_mm = case.spacing_mm or image.facts.spacing
     try:
-        return match(image.marks, case.clusters, case.spacing_mm or image.facts.spacing, rule)
+        return match(image.marks, case.clusters, spacing_mm, rule, detail.calcifications)
     except MicrocalcError as error:
         raise MicrocalcError(f"{image.name}: {error}") from error

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -16,6 +16,15 @@ from microcalc.records import Array, Facts, Status
 from microcalc.results import Input, Record, assess_exams
 
 _STATUSES = get_args(Status)
+
+
+class Detail(NamedTuple):
+    """`calcifications` has a row of (x_px, y_px, its mark's row number or -1) for each."""
+
+    calcifications: Array
+
+
+NO_DETAIL = Detail(np.empty((0, 3)))
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -34,6 +43,7 @@ class Marked:
     exam: str
     score: float
     input: Input | None = None
+    detail: Detail = NO_DETAIL
 
 
 @dataclass(frozen=True)
@@ -95,13 +105,28 @@ def _from_tables(folder: Path) -> Results:
         if (first := rows.setdefault(_name(row), row)) is not row:
             raise row.error(f"{row['image']} is ambiguous, as line {first.line} lists it too")
 
-    def mark(row: Row) -> tuple[str, tuple[float, ...]]:
+    def listed(row: Row) -> str:
         if (name := _name(row)) not in rows:
             raise row.error(f"images.csv does not list {row['image']}")
+        return name
+
+    numbers: dict[str, list[str]] = defaultdict(list)
+
+    def mark(row: Row) -> tuple[str, tuple[float, ...]]:
+        numbers[name := listed(row)].append(row["cluster"])
         return name, (row.number("x_px"), row.number("y_px"), row.number("score"))
+
+    def spot(row: Row) -> tuple[str, tuple[float, ...]]:
+        own = numbers[name := listed(row)]
+        owner = own.index(row["cluster"]) if row["cluster"] and row["cluster"] in own else -1
+        return name, (row.number("x_px"), row.number("y_px"), owner)
 
     table = read_table(folder / "clusters.csv", ["image", "x_px", "y_px", "score"])
     marks = _by_image(map(mark, table))
+    path = folder / "calcifications.csv"
+    spots = _by_image(
+        map(spot, read_table(path, ["image", "x_px", "y_px"]) if path.is_file() else ())
+    )
     images = [
         Marked(
             name=name,
@@ -112,6 +137,7 @@ def _from_tables(folder: Path) -> Results:
             patient=row["patient"],
             exam=row["exam"],
             score=row.number("score") if row["score"] else _best(marks[name]),
+            detail=Detail(spots[name]),
         )
         for name, row in rows.items()
     ]
