@@ -19,17 +19,10 @@ CALCIFICATION: Colour = 90, 215, 235
 OTHER: Colour = 240, 120, 220
 
 
-def grey_window(pixels: NDArray[Any]) -> tuple[float, float]:
-    """The levels to show as black and as white, so that the brightest spots keep their shape."""
-    sample = pixels[::3, ::3]
-    # The darkest level is usually the background, which would take contrast from the tissue.
-    tissue = sample[sample > sample.min()]
-    low, high = np.percentile(tissue if tissue.size else sample, (1, 99.99))
-    return low, high
-
-
 def show_image(pixels: NDArray[Any], spacing: Spacing, axes: "Axes | None") -> "Axes":
     """Show the pixels in their true proportions, on new axes unless some are given."""
+    from microcalc.windowing import grey_window  # The records are imported without OpenCV.
+
     if axes is None:
         from matplotlib import pyplot
 

@@ -45,7 +45,7 @@ def test_nothing_is_drawn_over_a_calcification(spacing_mm):
 def test_the_enlarged_view_rings_the_spot_itself():
     picture = draw_overlay(image([(130, 470)]), Findings((cluster([(130, 470)]),)))
     enlarged = picture[80:480, -480:].astype(int)
-    spot = np.argwhere(enlarged.min(axis=2) > 150)
+    spot = np.argwhere(enlarged.min(axis=2) > 250)
     ring = np.argwhere(enlarged[..., 0] - enlarged[..., 2] > 60)
     assert len(spot) > 100
     assert spot.mean(axis=0) == pytest.approx(ring.mean(axis=0), abs=1.5)

@@ -9,6 +9,7 @@ import numpy as np
 
 from microcalc import drawing
 from microcalc.records import Array, Calcification, Cluster, Findings, Mammogram, Other
+from microcalc.windowing import grey_window, shades
 
 MAX_ENLARGED = 12
 """Further clusters are outlined on the whole image only."""
@@ -18,8 +19,6 @@ _PAPER, _TEXT, _FAINT = (28, 24, 22), (240, 236, 232), (165, 155, 148)
 # OpenCV puts blue first.
 _AMBER, _CYAN, _PINK = drawing.CLUSTER[::-1], drawing.CALCIFICATION[::-1], drawing.OTHER[::-1]
 _BADGE_PX, _SUBPIXEL_BITS = 12, 4
-# Calcifications lie at the bright end, so that end gets the contrast.
-_TONES = np.rint(255 * np.linspace(0, 1, 256) ** 1.4).astype(np.uint8)
 
 
 class _View:
@@ -27,6 +26,7 @@ class _View:
 
     def __init__(self, image: Mammogram, rows: slice, columns: slice, side_px: int) -> None:
         part = image.pixels[rows, columns]
+        window = grey_window(part)
         self.spacing_mm = np.array(image.spacing[::-1])
         size_mm = self.spacing_mm * part.shape[::-1]
         self.px_per_mm = side_px / size_mm.max()
@@ -36,9 +36,8 @@ class _View:
         method = cv2.INTER_AREA if self.zoom.min() < 1 else cv2.INTER_CUBIC
         # Enlarged in floats, or a narrow window would show the steps between grey levels.
         part = part if method == cv2.INTER_AREA else part.astype(np.float32)
-        self.picture = cv2.cvtColor(
-            _windowed(cv2.resize(part, (width, height), interpolation=method)), cv2.COLOR_GRAY2BGR
-        )
+        grey = shades(cv2.resize(part, (width, height), interpolation=method), window)
+        self.picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
     def place(self, points_px: Sequence[tuple[float, float]]) -> Array:
         placed: Array = (np.reshape(points_px, (-1, 2)) - self.origin + 0.5) * self.zoom - 0.5
@@ -177,13 +176,6 @@ def _label(picture: Array, text: str, outline: Array) -> None:
     x, y = outline[np.argmin(outline[:, 1])]
     x = np.clip(x - width / 2, 2, picture.shape[1] - width - 2)
     _write(picture, text, x, max(y - 6, height + 2), 0.5, _PINK)
-
-
-def _windowed(pixels: Array) -> Array:
-    low, high = drawing.grey_window(pixels)
-    gain = 235 / (high - low) if high > low else 0
-    levels = cv2.addWeighted(pixels, gain, pixels, 0, 15 - low * gain, dtype=cv2.CV_8U)
-    return cv2.LUT(levels, _TONES)
 
 
 def _fixed(values: Array) -> Array:

@@ -39,7 +39,7 @@ _CONTRAST_IMAGES = {
 }
 
 
-def describe(header: Dataset) -> Acquisition:
+def acquisition_of(header: Dataset) -> Acquisition:
     view = view_of(header)
     sides = (text(header, key) for key in ("ImageLaterality", "FrameLaterality", "Laterality"))
     grey = "MONOCHROME" in text(header, "PhotometricInterpretation")
@@ -53,6 +53,14 @@ def describe(header: Dataset) -> Acquisition:
         patient_id=text(header, "PatientID"),
         study_uid=text(header, "StudyInstanceUID"),
         polarity="stated" if grey else "assumed",
+    )
+
+
+def is_shown_inverted(header: Dataset) -> bool:
+    """Files say this in either of two ways, and mostly in both, which still means once."""
+    return (
+        text(header, "PhotometricInterpretation").upper() == "MONOCHROME1"
+        or text(header, "PresentationLUTShape") == "INVERSE"
     )
 
 

@@ -29,7 +29,7 @@ class Image(StoredImage):
                     self._pixels = split_file(source, self._header)
         except Refusal:  # Raised later, once the image's exam is known.
             self._damaged = True
-        self.acquisition = acquisition.describe(self._header)
+        self.acquisition = acquisition.acquisition_of(self._header)
         rows, columns = text(self._header, "Rows"), text(self._header, "Columns")
         if rows.isdecimal() and columns.isdecimal():
             self.shape = (int(rows), int(columns))
@@ -90,12 +90,7 @@ def _encoding(header: Dataset, bits: int) -> Encoding:
         with blaming_the_file():
             first, last = table_entries(tables[0])[[0, -1]]
         slope, intercept = (1 if last >= first else -1), 0
-    # Files say this in either of two ways, and mostly in both, which still means once.
-    shown_inverted = (
-        text(header, "PhotometricInterpretation").upper() == "MONOCHROME1"
-        or text(header, "PresentationLUTShape") == "INVERSE"
-    )
-    inverted, unexposed = shown_inverted != (slope < 0), None
+    inverted, unexposed = acquisition.is_shown_inverted(header) != (slope < 0), None
     # Processed images have a relationship to intensity too, but it no longer fits their pixels.
     if acquisition.is_raw(header):
         if text(header, "PixelIntensityRelationship") != "LOG":

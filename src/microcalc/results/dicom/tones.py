@@ -11,6 +11,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.pixels.processing import apply_modality_lut
 
+from microcalc.readers.dicom.acquisition import is_shown_inverted
 from microcalc.readers.dicom.decoding import decode
 from microcalc.readers.dicom.lookup import table_entries
 from microcalc.readers.dicom.parsing import split_file, text
@@ -23,12 +24,8 @@ _WHITE = 2**16 - 1
 
 def grey_tones(analysis: Analysis) -> Dataset:
     header = analysis.header
-    inverse = (
-        header.PhotometricInterpretation == "MONOCHROME1"
-        or text(header, "PresentationLUTShape") == "INVERSE"
-    )
     tones = _rescale(header)
-    tones.PresentationLUTShape = "INVERSE" if inverse else "IDENTITY"
+    tones.PresentationLUTShape = "INVERSE" if is_shown_inverted(header) else "IDENTITY"
     tones.SoftcopyVOILUTSequence = [_own_window(header) or _fitted_window(analysis, tones)]
     return tones
 

@@ -17,7 +17,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
 from microcalc.layout import USUAL_DICOM_OBJECTS
 from microcalc.readers import quietly, read
-from microcalc.readers.dicom.acquisition import check_is_mammogram, describe
+from microcalc.readers.dicom.acquisition import acquisition_of, check_is_mammogram
 from microcalc.readers.dicom.parsing import split_file, text
 from microcalc.records import Findings, Mammogram
 from microcalc.results.dicom.analysis import Analysis
@@ -92,7 +92,14 @@ def write_dicom_results(
         if findings and "capture" in objects:
             image = image or read(source, override_spacing_mm=spacing)
         analysis = Analysis(
-            source, header, describe(header), spacing, findings, model_name, model_digest, image
+            source,
+            header,
+            acquisition_of(header),
+            spacing,
+            findings,
+            model_name,
+            model_digest,
+            image,
         )
         # The other kinds could not tell a failure from a clear image.
         results = {
@@ -135,10 +142,10 @@ def write_study_report(
             except Exception:
                 if findings:
                     raise
-                unreadable += describe(header).kind != "other"
+                unreadable += acquisition_of(header).kind != "other"
                 continue
             analyses[text(header, "SOPInstanceUID")] = Analysis(
-                source, header, describe(header), spacing, findings, model_name, model_digest
+                source, header, acquisition_of(header), spacing, findings, model_name, model_digest
             )
         studies = {text(analysis.header, "StudyInstanceUID") for analysis in analyses.values()}
         if len(studies) > 1:
