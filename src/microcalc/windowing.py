@@ -52,4 +52,4 @@ def sample_tissue(pixels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], int
 
 
 def _percentile(ordered: NDArray[Any], percent: float) -> float:
-    return float(ordered[round((len(ordered) - 1) * percent / 100)])
+    return float(ordered[math.ceil((len(ordered) - 1) * percent / 100)])

@@ -16,6 +16,7 @@ def cluster(points):
 
 def image(points, shape=(600, 400), spacing_mm=0.2, dtype=np.uint16):
     pixels = np.random.default_rng(0).integers(50, 60, shape).astype(dtype)
+    pixels[:, np.arange(shape[1]) % 40 < 20] += 40  # Fibres, which the window has to span.
     for x, y in points:
         pixels[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2] = 200
     return Mammogram(pixels, spacing_mm)
