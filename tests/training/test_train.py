@@ -65,7 +65,10 @@ def test_the_model_ranks_new_clusters_first(trained):
         assert any(math.dist((c.x_px, c.y_px), (circle.x_px, circle.y_px)) < 25 for c in best)
 
 
-def test_the_same_seed_and_the_saved_settings_give_the_same_model(site, trained, tmp_path):
+def test_the_same_seed_and_the_saved_settings_give_the_same_model_on_one_core(
+    site, trained, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     again = train(site / "truth.csv", tmp_path, Config.read(trained / "config.toml"), seed=3)
     assert again.digest == load_model(trained).digest
 

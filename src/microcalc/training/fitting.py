@@ -38,8 +38,6 @@ def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | Non
     """Train the networks in the detector's order, each on what those before it let through."""
     first, second, third, fourth = np.random.default_rng(seed).spawn(4)
     tissue = backgrounds(sources)
-    if not tissue:
-        raise MicrocalcError("training needs normal images of at least two patients, to plant in")
     labelled = [s for s in sources if config.real_labels and (s.case.clusters or s.case.rejected)]
     reasoned = [s for s in labelled if reasoned_rejections(s.case)]
     planted = partial(planted_examples, tissue, planting=config.planting)

@@ -1,8 +1,7 @@
 """Cross-validation: every image scored by a model that has seen nothing of its patient."""
 
-import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,9 +14,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.models import Model
 from microcalc.results import Input, Outcome, Record, Run, export
 from microcalc.training.calibrating import FalseMarks, calibrated, false_marks
-from microcalc.training.sources import Source, deal, in_parallel
-
-log = logging.getLogger("microcalc")
+from microcalc.training.sources import Source, in_parallel, split_by_patient
 
 
 def split(sources: Sequence[Source], folds: int, seed: int) -> list[list[Source]]:
@@ -28,7 +25,7 @@ def split(sources: Sequence[Source], folds: int, seed: int) -> list[list[Source]
     patients = len({source.patient for source in sources})
     if not 2 <= folds <= patients:
         raise MicrocalcError(f"folds must be from 2 to the number of patients, {patients}")
-    return deal(sources, folds, np.random.default_rng(seed))
+    return split_by_patient(sources, folds, np.random.default_rng(seed))
 
 
 class Fold(NamedTuple):
@@ -39,15 +36,6 @@ class Fold(NamedTuple):
     @classmethod
     def of(cls, model: Model, left_out: list[Source]) -> Self:
         return cls(model, left_out, false_marks(model, left_out))
-
-
-def cross_fit(parts: list[list[Source]], fit: Callable[[list[Source]], Model]) -> list[Model]:
-    """For each part, a model fitted to all the others."""
-    models = []
-    for number, part in enumerate(parts, 1):
-        log.info("Without part %d of %d of the patients", number, len(parts))
-        models.append(fit([source for other in parts if other is not part for source in other]))
-    return models
 
 
 def pooled(folds: Iterable[Fold]) -> list[FalseMarks]:

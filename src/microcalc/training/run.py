@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 
@@ -12,14 +10,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from microcalc.errors import MicrocalcError
-from microcalc.models import Model, load_model, save_model
+from microcalc.models import Calibration, Model, load_model, save_model
 from microcalc.training.calibrating import FEWEST_NORMALS, calibrated, false_marks, new_normals
 from microcalc.training.card import card
-from microcalc.training.config import CONFIG, Config
-from microcalc.training.fitting import fit
-from microcalc.training.folds import Fold, cross_calibrated, cross_fit, pooled, split, write_results
+from microcalc.training.config import Config
+from microcalc.training.folds import Fold, cross_calibrated, pooled, split, write_results
+from microcalc.training.recipe import Recipe
 from microcalc.training.scenes import backgrounds
-from microcalc.training.sources import Source, deal, survey_tables, unseen
+from microcalc.training.sources import Source, split_by_patient, survey_tables, unseen
 
 log = logging.getLogger("microcalc")
 
@@ -60,7 +58,7 @@ def train(
         if recalibrate:
             _recalibrate(base or load_model(), sources, out)
         else:
-            _train(sources, out, config.starting_from(base), seed, folds, base)
+            _train(Recipe.feasible(config, seed, base), sources, folds, out)
     return load_model(out)
 
 
@@ -69,76 +67,67 @@ def require_empty(folder: Path, purpose: str) -> None:
         raise MicrocalcError(f"{folder} is not empty; name a new folder for {purpose}")
 
 
-def _train(
-    sources: Sequence[Source],
-    out: Path,
-    config: Config,
-    seed: int,
-    fold_count: int | None,
-    start: Model | None,
-) -> None:
-    parts, lender = _parts(sources, seed, fold_count, start), None
-    if config.trains_picture and not (find_spec("torch") and find_spec("onnx")):
-        log.warning(
-            "Keeping the %s model's picture network: training one needs the train extra",
-            "starting" if start else "shipped",
-        )
-        config, lender = config.without_picture(), None if start else load_model()
-    known = start or lender
-    normals, all_normals = (len(new_normals(sources, model)) for model in (known, None))
-    # A starting model's scale, or a lender's, is better than one from a few images that it leaves.
-    calibrating = normals >= FEWEST_NORMALS or (
-        normals == all_normals and (fold_count is not None or not start)
-    )
-    if not calibrating:
-        log.warning("Too few new normal images to calibrate on; keeping that model's scale")
-    elif 0 < normals < FEWEST_NORMALS:
-        log.warning("Only %d normal images to calibrate on: the scores will be rough", normals)
-
-    def with_loan(model: Model) -> Model:
-        if not lender:
-            return model
-        return replace(model, picture=lender.picture, seen=model.seen | lender.seen)
-
-    def save(model: Model, folder: Path) -> None:
-        origin = f"from seed {seed}" + (f" and the model {start.digest}" if start else "")
-        save_model(model, folder, card(model, sources, origin))
-        (folder / CONFIG).write_text(config.toml(), encoding="utf-8")
-
-    learn = partial(fit, config=config, seed=seed, start=start)
-    models = cross_fit(parts, learn) if calibrating or fold_count else []
-    log.info("With all the patients")
-    model = with_loan(learn(sources))
-    folds = [Fold.of(with_loan(each), part) for each, part in zip(models, parts, strict=False)]
-    if calibrating:
-        save(calibrated(model, pooled(folds)), out)
-    elif known:
-        save(replace(model, calibration=known.calibration), out)
+def _train(recipe: Recipe, sources: Sequence[Source], fold_count: int | None, out: Path) -> None:
+    parts = _parts(recipe, sources, fold_count)
+    kept = _kept_calibration(recipe, sources, fold_count)
+    if kept and not fold_count:
+        parts = []
+    model, *others = recipe.fit_each(_training_sets(sources, parts))
+    model = recipe.with_loan(model)
+    folds = [Fold.of(recipe.with_loan(each), p) for each, p in zip(others, parts, strict=True)]
+    model = replace(model, calibration=kept) if kept else calibrated(model, pooled(folds))
+    recipe.save(model, sources, out)
     if fold_count is not None:
-        if len(unseen(sources, lender)) < len(sources):
+        if len(unseen(sources, recipe.lender)) < len(sources):
             log.warning("The folds go without that network, as it has seen some of their patients")
-            folds = [Fold.of(each, part) for each, part in zip(models, parts, strict=True)]
+            folds = [Fold.of(each, part) for each, part in zip(others, parts, strict=True)]
         folds = cross_calibrated(folds)
         for number, fold in enumerate(folds, 1):
-            save(fold.model, out / "folds" / f"model-{number}")
+            recipe.save(fold.model, sources, out / "folds" / f"model-{number}")
         write_results(folds, out / "folds" / "results")
 
 
-def _parts(
-    sources: Sequence[Source], seed: int, fold_count: int | None, start: Model | None
-) -> list[list[Source]]:
-    if len({source.patient for source in backgrounds(sources)}) < (1 if start else 2):
+def _kept_calibration(
+    recipe: Recipe, sources: Sequence[Source], fold_count: int | None
+) -> Calibration | None:
+    """A starting model's scale, or a lender's, is better than one from a few images."""
+    known = recipe.start or recipe.lender
+    normals, all_normals = (len(new_normals(sources, model)) for model in (known, None))
+    if normals >= FEWEST_NORMALS:
+        return None
+    if known and (normals < all_normals or (recipe.start and fold_count is None)):
+        log.warning("Too few new normal images to calibrate on; keeping that model's scale")
+        return known.calibration
+    log.warning("Only %d normal images to calibrate on: the scores will be rough", normals)
+    return None
+
+
+def _training_sets(
+    sources: Sequence[Source], parts: list[list[Source]]
+) -> dict[str, Sequence[Source]]:
+    """All the images, and then those outside each part."""
+    sets = {"All patients": sources}
+    for number, part in enumerate(parts, 1):
+        rest = [source for other in parts if other is not part for source in other]
+        sets[f"Without part {number} of {len(parts)}"] = rest
+    if not all(map(backgrounds, sets.values())):
         raise MicrocalcError("training needs normal images of at least two patients, to plant in")
-    if not (start or new_normals(sources, None)):
-        raise MicrocalcError("the scores are calibrated on normal images, and the table has none")
+    return sets
+
+
+def _parts(recipe: Recipe, sources: Sequence[Source], fold_count: int | None) -> list[list[Source]]:
+    if not (recipe.start or new_normals(sources, None)):
+        raise MicrocalcError(
+            "the scores are calibrated on normal images, and the table has none; add some"
+        )
     if fold_count is None:
-        return deal(sources, 2, np.random.default_rng(seed))
-    parts = split(sources, fold_count, seed)
+        return split_by_patient(sources, 2, np.random.default_rng(recipe.seed))
+    parts = split(sources, fold_count, recipe.seed)
     if sum(bool(new_normals(part, None)) for part in parts) < 2:
         raise MicrocalcError(
             "each fold is calibrated on the normal images of the others; add normal images"
         )
-    if len(unseen(sources, start)) < len(sources):
+    if len(unseen(sources, recipe.start)) < len(sources):
         raise MicrocalcError(
             "the starting model has seen some of these patients, so folds would flatter it; "
             "leave out those patients, or --start"

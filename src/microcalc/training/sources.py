@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import cpu_count
 from pathlib import Path
 from typing import TypeVar
 
+from joblib import cpu_count
 from numpy.random import Generator
 
 from microcalc.datasets import read_truth
@@ -69,14 +69,14 @@ def _distinct(sources: list[Source]) -> list[Source]:
     return sources
 
 
-def deal(sources: Sequence[Source], hands: int, rng: Generator) -> list[list[Source]]:
+def split_by_patient(sources: Sequence[Source], parts: int, rng: Generator) -> list[list[Source]]:
     """Split the patients at random into groups that get equal shares of each kind of image."""
     kinds: dict[str, set[tuple[bool, str]]] = {}
     for source in sources:
         kinds.setdefault(source.patient, set()).add((source.has_detail, source.case.kind))
     patients = sorted(rng.permutation(list(kinds)).tolist(), key=lambda p: sorted(kinds[p]))
-    hand = {patient: i % hands for i, patient in enumerate(patients)}
-    return [[source for source in sources if hand[source.patient] == i] for i in range(hands)]
+    part = {patient: i % parts for i, patient in enumerate(patients)}
+    return [[source for source in sources if part[source.patient] == i] for i in range(parts)]
 
 
 def unseen(sources: Sequence[Source], model: Model | None) -> list[Source]:
@@ -87,7 +87,7 @@ def unseen(sources: Sequence[Source], model: Model | None) -> list[Source]:
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Threads suffice, as NumPy, OpenCV and the kernels let go of the interpreter."""
-    pool = ThreadPoolExecutor(min(cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS))
     try:
         return list(pool.map(work, items))
     finally:
