@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import cv2
+import psutil
 import pydicom
 import pytest
 from pydicom import Dataset
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import microcalc
 from microcalc import MicrocalcError, detect_all
+from microcalc.batch.processes import early_launch
 from microcalc.batch.progress import show_progress
 from microcalc.datasets.tables import read_table
 from microcalc.results import Record
@@ -87,6 +89,13 @@ def test_a_wrong_call_exits_with_2(tmp_path, command):
     assert (done.returncode, "found no images" in done.stderr) == (2, True)
 
 
+def test_a_command_with_nothing_to_analyse_leaves_no_worker_behind():
+    before = set(psutil.Process().children())
+    with early_launch():
+        (worker,) = set(psutil.Process().children()) - before
+    assert not worker.is_running()
+
+
 def test_the_results_folder_cannot_be_a_file(archive):
     folder = archive("a.png")
     with pytest.raises(MicrocalcError, match="is a file"):
@@ -99,6 +108,7 @@ def test_a_script_needs_no_main_guard_and_loads_nothing_heavy(tmp_path, archive)
         "import sys, microcalc\n"
         "print(microcalc.detect_all('images', 'out', spacing_mm=0.2).analysed)\n"
         "heavy = {'torch', 'sklearn', 'matplotlib', 'dask', 'highdicom', 'cv2', 'pandas'}\n"
+        "heavy.add('numba')  # Only the workers need it.\n"
         "print(*heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [b"2"]
@@ -167,10 +177,12 @@ def test_results_inside_the_input_folder_are_not_inputs(tmp_path, dicom):
 def test_a_terminal_shows_the_rate_and_what_workers_log(tmp_path, archive, faults, start):
     folder, (screen, terminal) = archive("talk1.png", "talk2.png", "c.png"), os.openpty()
     options = "--out", tmp_path / "out", "--spacing-mm", 0.2, "--workers", 1
-    assert start("microcalc", "detect", folder, *options, stderr=terminal).wait() == 0
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    assert start("microcalc", "detect", folder, *options, stderr=terminal, env=env).wait() == 0
     shown = os.read(screen, 10_000).decode()
     assert shown.count("Please wait.") == 1
-    assert re.search(r"#+ 3/3 images, [\d.,]+ a second, 0:00:00 left", shown)
+    assert "\x1b[2KPlease wait." in shown  # On a line from which the bar has been erased.
+    assert re.search(r"━\S* 3/3 images, [\d.,]+ a second, 0:00:00 left", shown)
 
 
 @pytest.mark.parametrize(

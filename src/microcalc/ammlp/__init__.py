@@ -1,7 +1,6 @@
 """The multilayer perceptron with artificial metaplasticity: rare patterns take larger steps."""
 
-from .perceptron import Perceptron
-from .settings import Metaplasticity, Optimiser, Settings
-from .training import train, train_by_epoch
+import lazy_loader
 
-__all__ = ["Metaplasticity", "Optimiser", "Perceptron", "Settings", "train", "train_by_epoch"]
+# Training loads Numba, so the names in __init__.pyi are imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiled import kernel
-from .perceptron import Floats, activate
+from .activation import activate
+from .perceptron import Floats
 
 Integers = NDArray[np.int64]
 

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiled import kernel
 from ..errors import MicrocalcError
 
 Floats = NDArray[np.float32]
@@ -54,6 +53,8 @@ class Perceptron:
 
     def logits(self, x: ArrayLike) -> Floats:
         """The last layer's values (n x outputs) for n patterns."""
+        from .activation import activate  # A process that only loads a model then needs no Numba.
+
         x = np.asarray(x, np.float32)
         if x.shape[-1:] != self.weights[0].shape[:1]:
             raise MicrocalcError(f"the network takes n x {self.sizes[0]} values, not {x.shape}")
@@ -70,19 +71,3 @@ class Perceptron:
         if logits.shape[-1] == 1:
             logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
         return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
-
-
-@kernel
-def activate(sums: Floats, biases: Floats) -> None:
-    """Turn a hidden layer's weighted sums (n x units) into its outputs, in place."""
-    for i in range(len(sums)):
-        for unit in range(len(biases)):
-            sums[i, unit] += biases[unit]
-    flat, f = sums.reshape(-1), np.float32
-    # Lambert's continued fraction gives tanh to within 1e-6, four times as fast as NumPy does.
-    for i in range(len(flat)):
-        x = f(8) if flat[i] > f(8) else f(-8) if flat[i] < f(-8) else flat[i]
-        top, bottom = f(25), f(1)
-        for odd in range(23, 0, -2):
-            top, bottom = f(odd) * top + x * x * bottom, top
-        flat[i] = x * bottom / top

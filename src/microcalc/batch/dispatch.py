@@ -8,15 +8,16 @@ from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 
-from microcalc.batch.crew import Crew
 from microcalc.batch.jobs import Job, Plan, Result
+from microcalc.batch.pool import WorkerPool
 from microcalc.errors import MicrocalcError
 
 Results = Generator[Result, None, None]
 
 # Small images travel together, to spread the cost of a message; but little work is ever unsaved.
 _CHUNK_IMAGES, _CHUNK_BYTES = 8, 8 * 2**20
-_CHUNKS_ON_A_CLUSTER = 1000
+# The chunks under way: for each worker here, and on a whole cluster, which may still grow.
+_AHEAD, _AHEAD_ON_A_CLUSTER = 4, 1000
 
 
 def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | None) -> Results:
@@ -24,14 +25,14 @@ def on_this_machine(jobs: Iterable[Job], count: int, plan: Plan, workers: int | 
         from joblib import cpu_count  # It knows about affinity and containers' quotas.
 
         workers = cpu_count()
-    crew, workers = Crew(plan), workers or 1
+    pool, workers = WorkerPool(plan), workers or 1
     with ThreadPoolExecutor(workers) as threads:
         try:
             chunks = _chunks(jobs, count, workers)
-            yield from _stream(lambda c: threads.submit(crew.perform, c), chunks, 4 * workers)
+            yield from _stream(lambda c: threads.submit(pool.perform, c), chunks, _AHEAD * workers)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
-            crew.dismiss()
+            pool.close()
 
 
 def check_scheduler(address: str) -> None:
@@ -48,7 +49,7 @@ def check_scheduler(address: str) -> None:
 
 
 def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) -> Results:
-    """Dask moves a dead worker's tasks to another. Decoders run in a crew, as they do here."""
+    """Dask moves a dead worker's tasks to another. Each of its threads runs a worker of ours."""
     from distributed import Client, KilledWorker
 
     with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
@@ -62,7 +63,7 @@ def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) ->
             return future
 
         try:
-            yield from _stream(submit, _chunks(jobs, count, workers or 1), _CHUNKS_ON_A_CLUSTER)
+            yield from _stream(submit, _chunks(jobs, count, workers or 1), _AHEAD_ON_A_CLUSTER)
         except (CancelledError, KilledWorker) as error:
             raise MicrocalcError(
                 f"lost the Dask cluster at {scheduler} ({type(error).__name__}); "
@@ -72,7 +73,7 @@ def on_a_cluster(jobs: Iterable[Job], count: int, plan: Plan, scheduler: str) ->
             if client.status == "running":
                 with suppress(OSError, CancelledError):
                     executor.shutdown(wait=False)
-                    client.run(partial(_dismiss, plan), on_error="ignore")
+                    client.run(partial(_close_pool, plan), on_error="ignore")
 
 
 def _stream(
@@ -99,25 +100,24 @@ def _chunks(jobs: Iterable[Job], count: int, workers: int) -> Iterator[Sequence[
     for done, job in enumerate(jobs):
         chunk.append(job)
         size += job.stamp.size if job.stamp else 0
-        if size >= _CHUNK_BYTES or len(chunk) >= min(
-            _CHUNK_IMAGES, (count - done) // (4 * workers)
-        ):
+        most = min(_CHUNK_IMAGES, (count - done) // (_AHEAD * workers))
+        if size >= _CHUNK_BYTES or len(chunk) >= most:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
 
 
-# On a Dask worker: the crew of each run that it serves.
-_crews: dict[Plan, Crew] = {}
+# On a Dask worker: the pool of each run that it serves.
+_pools: dict[Plan, WorkerPool] = {}
 
 
 def _perform(plan: Plan, jobs: Sequence[Job]) -> list[Result]:
     if not plan.folder.exists() and any(job.kinds for job in jobs):
         raise MicrocalcError(f"a Dask worker cannot see {plan.folder}; use a shared file system")
-    return _crews.setdefault(plan, Crew(plan)).perform(jobs)
+    return _pools.setdefault(plan, WorkerPool(plan)).perform(jobs)
 
 
-def _dismiss(plan: Plan) -> None:
-    if crew := _crews.pop(plan, None):
-        crew.dismiss()
+def _close_pool(plan: Plan) -> None:
+    if pool := _pools.pop(plan, None):
+        pool.close()

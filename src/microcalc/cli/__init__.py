@@ -1,6 +1,7 @@
 """The `microcalc` command. Each file here is one subcommand, and imports its work when run."""
 
 import logging
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -21,6 +22,13 @@ from microcalc.errors import MicrocalcError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+class _ToStandardError(logging.Handler):
+    """Looks the stream up each time, since a progress bar replaces it to stay below the text."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         typer.echo(__version__)
@@ -34,7 +42,7 @@ def main(
     ] = False,
 ) -> None:
     """Find clusters of microcalcifications in mammograms. For research, not diagnosis."""
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", handlers=[_ToStandardError()])
     logging.getLogger("microcalc").setLevel(logging.INFO)
 
 

@@ -1,6 +1,6 @@
 """`microcalc detect`"""
 
-import gc
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -61,16 +61,13 @@ def detect(
 
     Exit status: 0 if every image was analysed, 1 if some were not, 2 for a wrong call.
     """
-    # Imports make no garbage, yet the collector would search them again and again, and at exit.
-    gc.disable()
-    from microcalc.batch import detect_all
+    from microcalc import batch
+    from microcalc.batch.processes import early_launch
     from microcalc.batch.progress import show_progress
 
-    gc.freeze()
-    gc.enable()
     try:
-        with show_progress() as progress:
-            summary = detect_all(
+        with nullcontext() if scheduler else early_launch(), show_progress() as progress:
+            summary = batch.detect_all(
                 inputs,
                 out,
                 spacing_mm=spacing_mm,
@@ -92,5 +89,4 @@ def detect(
         typer.echo("Stopped. What was done is saved, and the same command goes on.", err=True)
         raise typer.Exit(130) from None
     typer.echo(summary)
-    gc.freeze()
     raise typer.Exit(0 if summary.complete else 1)

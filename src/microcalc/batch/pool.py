@@ -5,11 +5,8 @@ and cannot be started from within a Dask worker.
 """
 
 import logging
-import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -19,17 +16,9 @@ from dataclasses import replace
 from typing import Any
 
 from microcalc.batch.jobs import Job, Plan, Result, give_up
+from microcalc.batch.processes import Process, launch, wait_for_exit
 from microcalc.errors import MicrocalcError
 
-_ONE_THREAD = dict.fromkeys(
-    (
-        *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-        *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-    ),
-    "1",
-)
-# By default glibc hands each large array back, and the next image pays for its pages again.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _START_ATTEMPTS = 3
 
 
@@ -37,14 +26,14 @@ class _Died(Exception):
     """The worker is gone. The message says how."""
 
 
-class Crew:
+class WorkerPool:
     """One worker process for each thread that calls `perform`."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._workers: dict[int, subprocess.Popen[bytes]] = {}
-        self._said: set[str] = set()
-        self._lock, self._dismissed = threading.Lock(), False
+        self._workers: dict[int, Process] = {}
+        self._logged: set[str] = set()
+        self._lock, self._closed = threading.Lock(), False
 
     def perform(self, jobs: Sequence[Job]) -> list[Result]:
         """A result for every job, whatever becomes of the processes."""
@@ -72,29 +61,20 @@ class Crew:
                     suspected = True
         return results
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         with self._lock:
-            self._dismissed = True
+            self._closed = True
             for worker in self._workers.values():
                 worker.kill()
             for worker in self._workers.values():
-                _bury(worker)
+                wait_for_exit(worker)
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        # Imports make no garbage, yet the collector would search them again and again.
-        code = "import gc; gc.disable(); from microcalc.batch.worker import serve; serve()"
-        places = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    def _start(self) -> Process:
         for _ in range(_START_ATTEMPTS):
             with self._lock:
-                if self._dismissed:
+                if self._closed:
                     raise MicrocalcError("the run has been stopped")
-                worker = self._workers[threading.get_ident()] = subprocess.Popen(
-                    [sys.executable, "-P", "-c", code],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=_KEEP_MEMORY | dict(os.environ) | _ONE_THREAD | places,
-                    start_new_session=True,  # Ctrl-C is for the parent alone.
-                )
+                worker = self._workers[threading.get_ident()] = launch()
             try:
                 _send(worker, self._plan)
                 self._receive(worker)
@@ -103,7 +83,7 @@ class Crew:
                 cause = death
         raise MicrocalcError(f"no worker could start: {cause}")
 
-    def _receive(self, worker: subprocess.Popen[bytes]) -> Any:
+    def _receive(self, worker: Process) -> Any:
         assert worker.stdout
         while True:
             try:
@@ -111,29 +91,22 @@ class Crew:
             except (EOFError, ValueError, pickle.UnpicklingError):
                 with self._lock:
                     del self._workers[threading.get_ident()]
-                raise _Died(_cause(_bury(worker))) from None
+                raise _Died(_cause(wait_for_exit(worker))) from None
             if isinstance(message, Exception):
                 raise message
             if not isinstance(message, str):
                 return message
-            if message not in self._said:
-                self._said.add(message)
+            if message not in self._logged:
+                self._logged.add(message)
                 logging.getLogger("microcalc").info("%s", message)
 
 
-def _send(worker: subprocess.Popen[bytes], message: object) -> None:
+def _send(worker: Process, message: object) -> None:
     assert worker.stdin
     # The death of a worker shows when its answer is read.
     with suppress(OSError, ValueError):
         worker.stdin.write(pickle.dumps(message))
         worker.stdin.flush()
-
-
-def _bury(worker: subprocess.Popen[bytes]) -> int:
-    for pipe in filter(None, (worker.stdin, worker.stdout)):
-        with suppress(OSError):
-            pipe.close()
-    return worker.wait()
 
 
 def _cause(exit_status: int) -> str:
