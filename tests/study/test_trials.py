@@ -6,7 +6,7 @@ import pytest
 from microcalc.datasets import read_truth
 from microcalc.study import Config, Learner
 from microcalc.study.regions import draw_regions
-from microcalc.study.trials import best_threshold, gather, run_trial, sample
+from microcalc.study.trials import best_threshold, prepare_regions, run_trial, sample
 from microcalc.training.folds import split
 from microcalc.training.sources import survey
 
@@ -20,17 +20,17 @@ def sources(truth):
 
 def test_a_folds_own_labels_touch_neither_its_scores_nor_its_threshold(sources):
     regions = draw_regions(split(sources, 2, 0), CONFIG, np.random.default_rng(0))
-    material = gather(regions, CONFIG.stages)
+    prepared = prepare_regions(regions, CONFIG.stages)
     circle = next(region.cluster for region in regions if region.cluster)
     lies = replace(
-        material,
-        labels=np.where(material.folds == 0, 1 - material.labels, material.labels),
+        prepared,
+        labels=np.where(prepared.folds == 0, 1 - prepared.labels, prepared.labels),
         regions=[
             r if r.place.fold else replace(r, cluster=None if r.cluster else circle)
             for r in regions
         ],
     )
-    honest, misled = (run_trial(each, CONFIG.reference, 0) for each in (material, lies))
+    honest, misled = (run_trial(each, CONFIG.reference, 0) for each in (prepared, lies))
     own = np.array([region.place.fold == 0 for region in regions])
     assert np.array_equal(honest.scores[own], misled.scores[own])
     assert np.array_equal(honest.flagged[own], misled.flagged[own])

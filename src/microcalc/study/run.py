@@ -15,7 +15,7 @@ from microcalc.study.config import Config, Variant
 from microcalc.study.pictures import draw_learning, draw_stages, write_stages
 from microcalc.study.regions import Region, draw_regions
 from microcalc.study.tables import Round, finished, summarise, write_tables
-from microcalc.study.trials import Material, Trial, gather, run_trial
+from microcalc.study.trials import Prepared, Trial, prepare_regions, run_trial
 from microcalc.training.config import CONFIG
 from microcalc.training.folds import split
 from microcalc.training.run import require_empty
@@ -77,16 +77,16 @@ def _check_patients(sources: Sequence[Source], folds: int) -> None:
 
 
 def _trials(regions: Sequence[Region], config: Config, seed: int) -> dict[Variant, Trial | str]:
-    def attempt(material: Material, variant: Variant) -> Trial | str:
+    def attempt(prepared: Prepared, variant: Variant) -> Trial | str:
         try:
-            return run_trial(material, variant, seed)
+            return run_trial(prepared, variant, seed)
         except MicrocalcError as error:
             if variant == config.reference:
                 raise MicrocalcError(f"the reference method failed: {error}") from error
             return str(error)  # That an alternative fails is a result.
 
     def attempt_all(variants: list[Variant]) -> list[Trial | str]:
-        return in_parallel(partial(attempt, gather(regions, variants[0].stages)), variants)
+        return in_parallel(partial(attempt, prepare_regions(regions, variants[0].stages)), variants)
 
     variants = dict.fromkeys([config.reference, *(row.variant for row in config.comparisons())])
     alike = [

@@ -56,7 +56,7 @@ def summarise(rounds: Sequence[Round], config: Config, left_out: int) -> str:
         "## Candidates: derived labels",
         "Before any network: their number, the share of what was planted that they reach, and "
         "how well their height in the top-hat alone tells planted spots from tissue.",
-        _harvests(rounds, rows),
+        _candidate_table(rounds, rows),
         *_cautions(rounds, rows),
     ]
     return "\n\n".join(b if b[0] == "|" else textwrap.fill(b, 100) for b in blocks) + "\n"
@@ -123,11 +123,11 @@ def _measures(rounds: Sequence[Round], rows: Sequence[Comparison], unit: str) ->
     return _markdown(table)
 
 
-def _harvests(rounds: Sequence[Round], rows: Sequence[Comparison]) -> str:
+def _candidate_table(rounds: Sequence[Round], rows: Sequence[Comparison]) -> str:
     table = [["Variant", "Per region", "Reached", "AUC of the top-hat"]]
     for row in rows:
         if row.topic != "training" and (trials := finished(rounds, row.variant)):
-            count, *shares = np.transpose([trial.harvest for trial in trials])
+            count, *shares = np.transpose([trial.quality for trial in trials])
             table.append([row.name, f"{count.mean():.0f}", *map(_spread, shares)])
     return _markdown(table)
 

@@ -31,7 +31,7 @@ class Measures(NamedTuple):
     auc: float
 
 
-class Harvest(NamedTuple):
+class CandidateQuality(NamedTuple):
     """How good the candidates are, before any network sees them."""
 
     candidates: float
@@ -43,7 +43,7 @@ class Harvest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Material:
+class Prepared:
     """What the stages before the network make of the regions. Learners share it."""
 
     regions: Sequence[Region]
@@ -53,7 +53,7 @@ class Material:
     """The features of the candidates in the seeded regions, with their `labels` and `folds`."""
     labels: Array
     folds: Array
-    harvest: Harvest
+    quality: CandidateQuality
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Trial:
     """The AUC of a sample of the spots after each epoch."""
     networks: Sequence[Perceptron]
     """One for each fold."""
-    harvest: Harvest
+    quality: CandidateQuality
     training_spots: float
     """Per fold; fewer than the variant asks for if there are no more."""
 
 
-def gather(regions: Sequence[Region], stages: Stages) -> Material:
+def prepare_regions(regions: Sequence[Region], stages: Stages) -> Prepared:
     model = Model(stages)
     parts = []
     for region in regions:
@@ -88,46 +88,46 @@ def gather(regions: Sequence[Region], stages: Stages) -> Material:
             parts.append((features[known], labels[known], folds, found.heights[known, 0], gaps_mm))
     patterns, labels, folds, heights, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
     traces = [Trace(region.tissue, model) for region in regions]
-    harvest = Harvest(
+    quality = CandidateQuality(
         float(np.mean([len(trace.features) for trace in traces])),
         float(np.mean(gaps_mm <= _REACHED_WITHIN_MM)),
         _roc(heights, labels == CALCIFICATION).area(),
     )
-    return Material(regions, traces, patterns, labels, folds, harvest)
+    return Prepared(regions, traces, patterns, labels, folds, quality)
 
 
-def run_trial(material: Material, variant: Variant, seed: int) -> Trial:
+def run_trial(prepared: Prepared, variant: Variant, seed: int) -> Trial:
     """Raises `MicrocalcError` if there is nothing to learn from, or training diverges."""
-    folds = np.array([region.place.fold for region in material.regions])
-    positive = np.array([region.cluster is not None for region in material.regions])
-    calcified = material.labels == CALCIFICATION
+    folds = np.array([region.place.fold for region in prepared.regions])
+    positive = np.array([region.cluster is not None for region in prepared.regions])
+    calcified = prepared.labels == CALCIFICATION
     scores, flagged = np.empty(len(folds)), np.empty(len(folds), bool)
     probabilities = np.empty(len(calcified))
-    learnt = [_learn(material, variant, seed, fold) for fold in range(folds.max() + 1)]
+    learnt = [_learn(prepared, variant, seed, fold) for fold in range(folds.max() + 1)]
     networks, curves, sizes = zip(*learnt, strict=True)
     for fold, network in enumerate(networks):
-        tested, held_out = folds == fold, material.folds == fold
-        probabilities[held_out] = _probabilities(network, material.patterns[held_out])
-        everyone = _region_scores(material, network)
+        tested, held_out = folds == fold, prepared.folds == fold
+        probabilities[held_out] = _probabilities(network, prepared.patterns[held_out])
+        everyone = _region_scores(prepared, network)
         scores[tested] = everyone[tested]
         flagged[tested] = everyone[tested] >= best_threshold(everyone[~tested], positive[~tested])
     return Trial(
         measure(scores, flagged, positive, folds),
-        measure(probabilities, probabilities >= 0.5, calcified, material.folds),
+        measure(probabilities, probabilities >= 0.5, calcified, prepared.folds),
         scores,
         flagged,
         np.mean(curves, axis=0),
         networks,
-        material.harvest,
+        prepared.quality,
         float(np.mean(sizes)),
     )
 
 
 def _learn(
-    material: Material, variant: Variant, seed: int, fold: int
+    prepared: Prepared, variant: Variant, seed: int, fold: int
 ) -> tuple[Perceptron, list[float], int]:
     """A network trained on the other folds, its learning curve, and how many spots it had."""
-    patterns, labels, held_out = material.patterns, material.labels, material.folds == fold
+    patterns, labels, held_out = prepared.patterns, prepared.labels, prepared.folds == fold
     if len(np.unique(labels[held_out] == CALCIFICATION)) < 2:
         raise MicrocalcError("a fold's candidates hold no planted spot, or nothing else")
     # Learners get the same spots, first weights and order, so their differences are paired.
@@ -167,9 +167,9 @@ def best_threshold(scores: Array, positive: Array) -> float:
     return float(levels[best : best + 2].mean())
 
 
-def _region_scores(material: Material, network: Perceptron) -> Array:
+def _region_scores(prepared: Prepared, network: Perceptron) -> Array:
     """The greatest sum of the spots' probabilities under the grouping stage's Gaussian."""
-    proposals = (trace.classified_by(network).proposals for trace in material.traces)
+    proposals = (trace.classified_by(network).proposals for trace in prepared.traces)
     return np.array([np.exp(each.evidence).max(initial=0) for each in proposals])
 
 
