@@ -15,6 +15,21 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):  # The workers already fill the cores.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session):
+    """While xdist's workers collect the tests, compile the detector once for all of them."""
+    if session.config.pluginmanager.hasplugin("dsession"):
+        import microcalc
+        from microcalc.simulation import phantom
+
+        microcalc.detect(phantom()[0])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_decisions(tmp_path_factory):
     os.environ["MICROCALC_DECISIONS"] = str(tmp_path_factory.mktemp("user") / "decisions.sqlite")
