@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from microcalc import MicrocalcError, detect_all, load_results
+from microcalc.evaluation.marks import read_results
 from microcalc.results import Record
 
 TEXTS = ["007", "=1+1", "NA", "./1.50", "Zoë; 3-4"]
@@ -37,6 +38,19 @@ def test_a_table_joins_its_results_however_it_spells_its_paths(tmp_path, archive
     assert rows(out / "images.csv")[0]["input"] == "'./007"
     detect_all(folder, out, spacing_mm=0.2)
     assert load_results(out).images.equals(images)
+
+
+def test_a_file_spelt_in_two_ways_is_analysed_once_and_joins_on_both(archive, out, monkeypatch):
+    monkeypatch.chdir(archive("a.png"))
+    table = pd.DataFrame({"image": ["a.png", "./a.png", "a.png"], "row": range(3)})
+    summary = detect_all(table, out, spacing_mm=0.2, min_score=0)
+    assert (summary.analysed, "such as a.png and ./a.png" in str(summary)) == (1, True)
+    results = load_results(out)
+    joined = table.merge(results.images, left_on="image", right_on="input")
+    assert joined.row.tolist() == [0, 1, 2]
+    assert joined.clusters.tolist() == [len(results.clusters)] * 3
+    (out / "results.sqlite").unlink()  # The tables alone still stand for one image.
+    assert [image.name for image in read_results(out).images] == ["a.png"]
 
 
 def test_the_output_of_import_joins_its_results(tmp_path, crops, command, out):

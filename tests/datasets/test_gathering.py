@@ -76,10 +76,11 @@ def test_of_two_pixel_size_columns_only_spacing_mm_is_sure(folder):
         gather([table])
 
 
-def test_a_second_spelling_of_one_file_is_reported(folder, caplog):
-    (folder / "list.csv").write_text("image\na/x.png\n./a/x.png\n")
-    assert gather([folder / "list.csv"])[1]["a/x.png"].listed_as == "a/x.png"
-    assert "'./a/x.png' is the same file as 'a/x.png'" in caplog.text
+def test_a_file_keeps_each_of_its_spellings_once(folder):
+    (folder / "list.csv").write_text("image\na/x.png\n./a/x.png\na/x.png\n")
+    (folder / "a/list.csv").write_text("image\nx.png\n")
+    (item,) = gather([folder / "list.csv", folder / "a/list.csv"] * 2)[1].values()
+    assert item.listed_as == ("a/x.png", "./a/x.png", "x.png")
 
 
 @given(st.lists(st.sampled_from([b"\\", b"x", b"e9", b"5c", b"\xe9", b"\xc3", b"\xa9", b"a"])))

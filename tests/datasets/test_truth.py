@@ -60,11 +60,11 @@ def test_cases_read_back_from_another_folder(tmp_path, cases):
 def test_inputs_have_one_entry_per_image(tmp_path, cases):
     (tmp_path / "t.csv").write_text(TABLE)
     assert read_inputs(tmp_path / "t.csv") == [
-        Input(c.image, override_spacing_mm=c.spacing_mm, patient=c.patient, listed_as=name)
+        Input(c.image, override_spacing_mm=c.spacing_mm, patient=c.patient, listed_as=(name,))
         for c, name in zip(cases, ["x/é.png", "b.png", "=c.png"], strict=True)
     ]
     (tmp_path / "t.csv").write_text("Image\na b.png\nTOTAL:\n")
-    assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png", listed_as="a b.png")]
+    assert read_inputs(tmp_path / "t.csv") == [Input(tmp_path / "a b.png", listed_as=("a b.png",))]
 
 
 @pytest.mark.parametrize(

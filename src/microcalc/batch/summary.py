@@ -94,11 +94,15 @@ def summarise(
         exams=Counter(exam.status for exam in tables.exams),
         reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
         problems=dict(sorted(problems.items())),
-        notes=tuple(_notes(record.run, analysed, earlier=len(tables.entries) - len(entries))),
+        notes=tuple(
+            _notes(record.run, analysed, tables.entries, earlier=len(tables.entries) - len(entries))
+        ),
     )
 
 
-def _notes(run: Run, analysed: Sequence[Entry], earlier: int) -> Iterator[str]:
+def _notes(
+    run: Run, analysed: Sequence[Entry], everything: Sequence[Entry], earlier: int
+) -> Iterator[str]:
     kinds = Counter(entry.facts.acquisition.kind for entry in analysed)
     if foreign := sorted(set(kinds) - {"unknown", *run.calibrated_on}):
         counts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in foreign)
@@ -108,6 +112,11 @@ def _notes(run: Run, analysed: Sequence[Entry], earlier: int) -> Iterator[str]:
         )
     if seen := sum(entry.facts.pixel_hash in run.seen for entry in analysed):
         yield f"the model was trained on {seen:,} of these images, which flatters it."
+    if twice := [each.input.listed_as for each in everything if len(each.input.listed_as) > 1]:
+        yield (
+            f"tables spell {_many(len(twice), 'image')} in several ways, such as {twice[0][0]} "
+            f"and {twice[0][1]}. Each is analysed once, and has a row in images.csv for each way."
+        )
     if earlier:
         yield f"the folder also keeps {_many(earlier, 'image')} from earlier runs."
     if run.version != __version__:

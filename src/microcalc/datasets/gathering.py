@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from microcalc.datasets.inputs import Input, one_spelling, read_inputs
+from microcalc.datasets.inputs import Input, read_inputs
 from microcalc.datasets.names import name_of
 from microcalc.datasets.tables import joined
 from microcalc.errors import MicrocalcError
@@ -83,6 +83,6 @@ def _merge(first: Input, second: Input) -> Input:
         override_spacing_mm=next(iter(spacings), None),
         invert=first.invert or second.invert,
         patient=next(iter(patients), ""),
-        listed_as=one_spelling(item.listed_as for item in both),
+        listed_as=tuple(dict.fromkeys(first.listed_as + second.listed_as)),
         cells={name: joined(item.cells.get(name, "") for item in both) for name in kept},
     )

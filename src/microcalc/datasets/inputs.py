@@ -1,6 +1,5 @@
 """An image to analyse, and what a table of images says about each."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -38,7 +37,7 @@ class Input:
             rows and between columns, only if the two differ.
         invert: The file is a negative, with nothing in it to say so.
         patient: A table's name for the person. It groups images, and is not stored as text.
-        listed_as: The table's `image` cell, just as it is written there.
+        listed_as: The table's `image` cell, just as it is written there; several if they differ.
         cells: Those of the table's cells that are to be kept with the results.
 
     Example:
@@ -50,7 +49,7 @@ class Input:
     override_spacing_mm: float | tuple[float, float] | None = None
     invert: bool = False
     patient: str = field(default="", repr=False)
-    listed_as: str = ""
+    listed_as: tuple[str, ...] = ()
     cells: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
     @property
@@ -94,7 +93,7 @@ def read_inputs(
             item,
             spacing_mm=spacing_mm,
             invert=invert or item.invert,
-            listed_as=one_spelling(row.cells["image"] for row in own),
+            listed_as=tuple(dict.fromkeys(row.cells["image"] for row in own)),
             cells={name: joined(row[column] for row in own) for name, column in kept.items()},
         )
         for item, own in listed_images(path, rows)
@@ -116,16 +115,6 @@ def listed_images(table: Path, rows: Sequence[Row]) -> Iterator[tuple[Input, lis
     spacing_column = _spacing_column(rows[0].cells) or "spacing_mm"
     for path, own in images.items():
         yield _input(path, own, spacing_column), own
-
-
-def one_spelling(spellings: Iterable[str]) -> str:
-    """The first of the ways in which tables name one file. Results have room for no other."""
-    first, *others = dict.fromkeys(filter(None, spellings)) or [""]
-    for other in others:
-        logging.getLogger("microcalc").warning(
-            "%r is the same file as %r, under which the results list it.", other, first
-        )
-    return first
 
 
 def _file(folder: Path, name: str) -> Path:

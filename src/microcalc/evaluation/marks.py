@@ -102,7 +102,9 @@ def _from_tables(folder: Path) -> Results:
     for row in read_table(folder / "images.csv", ["image", "status"]):
         if row["status"].casefold() not in _STATUSES:
             raise row.error(f"status must be one of {', '.join(_STATUSES)}, not {row['status']!r}")
-        if (first := rows.setdefault(_name(row), row)) is not row:
+        first = rows.setdefault(_name(row), row)
+        # Our own table repeats an image's row for each way in which the inputs spelt it.
+        if row.cells | {"input": ""} != first.cells | {"input": ""}:
             raise row.error(f"{row['image']} is ambiguous, as line {first.line} lists it too")
 
     def listed(row: Row) -> str:

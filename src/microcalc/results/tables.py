@@ -88,7 +88,10 @@ class Tables:
                 "artery_length_mm": length_mm,
                 "artery_area_mm2": area_mm2,
             }
-            yield [cells[name] for name in IMAGE] + [*map(entry.kept, self._record.run.keep)]
+            # A file that tables spell in two ways gets a row for each, or a join would lose one.
+            for spelling in entry.input.listed_as or [""]:
+                cells["input"] = spelling
+                yield [cells[name] for name in IMAGE] + [*map(entry.kept, self._record.run.keep)]
 
     def _clusters(self) -> Iterator[Row]:
         for image, number, cluster in self._record.clusters():
@@ -151,7 +154,6 @@ def _image_cells(entry: Entry) -> dict[str, object]:
         "clusters": entry.clusters,
         "score": entry.score,
         "view_modifier": about.view_modifier,
-        "input": entry.input.listed_as,
     }
 
 

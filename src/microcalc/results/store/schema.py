@@ -26,7 +26,7 @@ STATEMENTS = (
         image TEXT NOT NULL,        -- the path from the run's root
         path BLOB NOT NULL UNIQUE,  -- absolute, as the file system spells it
         given_spacing_mm REAL, override_spacing_mm REAL, invert INTEGER,
-        listed_as BLOB NOT NULL,
+        listed_as BLOB NOT NULL,      -- its names in tables, each ended by a NUL
         cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
         stamp TEXT,                   -- the file's size and times
         status TEXT NOT NULL, reason TEXT NOT NULL,
@@ -116,7 +116,7 @@ def listing_of(source: Input) -> Values:
     """What a table may say anew about an image without its findings changing."""
     return {
         "path": os.fsencode(source.path.absolute()),
-        "listed_as": os.fsencode(source.listed_as),
+        "listed_as": os.fsencode("".join(f"{name}\0" for name in source.listed_as)),
         "cells": to_json(source.cells),
         "listed_patient": source.patient,
     }
@@ -131,7 +131,7 @@ def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entr
             spacing_mm=row["given_spacing_mm"],
             override_spacing_mm=_spacing_of(row["override_spacing_mm"]),
             invert=bool(row["invert"]),
-            listed_as=os.fsdecode(row["listed_as"]),
+            listed_as=tuple(os.fsdecode(row["listed_as"]).split("\0")[:-1]),
             cells=kept_of(row["cells"]),
         ),
         status=row["status"],
