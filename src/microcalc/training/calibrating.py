@@ -10,6 +10,7 @@ from microcalc.detection import Trace
 from microcalc.detection.prepare import prepare
 from microcalc.models import Calibration, Model, Scale
 from microcalc.records import Array
+from microcalc.training.scales import fit_scale, weighed
 from microcalc.training.sources import Source, in_parallel, unseen
 
 FEWEST_NORMALS = 20
@@ -17,17 +18,20 @@ _FEWEST_OF_A_SIZE = 6
 
 
 class FalseMarks(NamedTuple):
-    """The proposals in one normal image."""
+    """The evidence of each proposal in one normal image."""
 
     source: Source
     evidence: Array
 
 
 def new_normals(sources: Sequence[Source], model: Model | None) -> list[Source]:
+    """The normal images among `sources` whose patients the `model`, if any, has not seen."""
     return [source for source in unseen(sources, model) if source.case.kind == "normal"]
 
 
 def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
+    """What the `model` proposes in each of its `new_normals` among the `sources`."""
+
     def in_one(source: Source) -> FalseMarks:
         return FalseMarks(source, Trace(prepare(source.read()), model).proposals.evidence)
 
@@ -35,27 +39,31 @@ def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
 
 
 def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
-    """Coarse and fine pixels are fitted apart.
+    """The model with scores that fit these images, for coarse and fine pixels apart.
 
-    A size with too few images keeps the model's own scale or, if it has none, takes the other's.
+    A scale that the model has already is weighed against the new one. A size with too few images
+    keeps the model's own scale or, if it has none, takes the other's.
+
+    Example:
+        model = calibrated(model, false_marks(model, sources))
     """
     sizes = {
         "coarse": [image for image in images if not image.source.has_detail],
         "fine": [image for image in images if image.source.has_detail],
     }
+    own: dict[str, Scale] = {size: getattr(model.calibration, size) for size in sizes}
     most = max(sizes, key=lambda size: len(sizes[size]))
-    scales, kinds = {most: _scale(sizes[most])}, {image.source.kind for image in sizes.pop(most)}
-    for size, rest in sizes.items():
-        own: Scale = getattr(model.calibration, size)
-        if len(rest) >= _FEWEST_OF_A_SIZE:
-            scales[size] = _scale(rest)
-            kinds |= {image.source.kind for image in rest}
-        else:
-            borrowed = scales[most].model_copy(update={"normal_images": 0})
-            scales[size] = own if own.normal_images else borrowed
-    return replace(model, calibration=Calibration(**scales, kinds=tuple(sorted(kinds))))
+    fitted = {
+        size: weighed(own[size], _scale(group))
+        for size, group in sizes.items()
+        if size == most or len(group) >= _FEWEST_OF_A_SIZE
+    }
+    borrowed = fitted[most].model_copy(update={"normal_images": 0, "spreads": None})
+    kept = {size: scale if scale.normal_images else borrowed for size, scale in own.items()}
+    kinds = {image.source.kind for size in fitted for image in sizes[size]}
+    return replace(model, calibration=Calibration(**kept | fitted, kinds=tuple(sorted(kinds))))
 
 
 def _scale(images: Sequence[FalseMarks]) -> Scale:
-    evidence = np.concatenate([np.empty(0), *(image.evidence for image in images)])
-    return Scale.fit(evidence, len(images))
+    evidence, patients = [i.evidence for i in images], [i.source.patient for i in images]
+    return fit_scale(evidence, patients, np.random.default_rng(0))
