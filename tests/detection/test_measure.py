@@ -47,7 +47,7 @@ def measured(image, *proposals, score=0.9):
     starts, scores = np.cumsum([0, *counts[:-1]]), np.full(len(counts), score)
     own, areas, *_ = measure(tissue, xy, np.full(len(xy), 0.7), starts, scores)
     clusters = (
-        Cluster(0, 0, score, 1, "grouped", (), *each) for each in zip(own, areas, strict=True)
+        Cluster(0, 0, 0.9, 1, "grouped", (), *each) for each in zip(own, areas, strict=True)
     )
     return Findings(tuple(clusters), 0, shape=image.shape)
 
@@ -86,10 +86,26 @@ def test_touching_specks_are_split_and_plain_neighbours_are_taken_in():
 
 
 def test_two_proposals_share_no_calcification():
-    image, _ = scene([(13, 13, 16, 13, 0.3), disc(18, 15, 0.4), disc(19, 15, 0.4)])
-    findings = measured(image, [(13, 13)], [(16, 13)], [(19, 15)])
-    assert [len(cluster.calcifications) for cluster in findings.clusters] == [1, 0, 2]
+    image, _ = scene([(13, 13, 16, 13, 0.3), disc(20.4, 15, 0.4), disc(21, 15, 0.4)])
+    findings = measured(image, [(13, 13)], [(16, 13)], [(21, 15)])
+    assert [sum(s.contrast > 20 for s in c.calcifications) for c in findings.clusters] == [1, 0, 2]
     assert findings.clusters[1].density_per_mm2 is None
+
+
+def test_a_cluster_keeps_a_plain_neighbour_that_a_weak_proposal_lies_on_but_no_broad_bump():
+    image, _ = scene([disc(15, 15, 0.4), disc(18, 15, 0.4)])
+    bump = cv2.circle(np.zeros(image.shape, np.float32), (160, 190), 9, 75, cv2.FILLED)
+    image = replace(image, pixels=image.pixels + cv2.GaussianBlur(bump, None, 3))
+    findings = measured(image, [(15, 15)], [(18, 15)], score=(0.9, 0.1))
+    assert [len(cluster.calcifications) for cluster in findings.clusters] == [2, 0]
+
+
+@pytest.mark.parametrize("spacing", [(0.02, 0.02), (0.3, 0.3)])
+def test_spots_at_the_edge_of_the_image_are_outlined_within_it(spacing):
+    pixels = cv2.resize(CROWDED.pixels[:50, :90], None, fx=0.11 / spacing[1], fy=0.2 / spacing[0])
+    findings = measured(Mammogram(pixels, spacing), [(0.1, 0.1), (9.7, 9.7), (0.1, 5)])
+    areas = np.bincount(findings.mask().ravel())[1:] * np.prod(spacing)
+    assert areas == pytest.approx([spot.area_mm2 for spot in findings.calcifications])
 
 
 def test_a_cluster_is_described_by_its_calcifications():
@@ -151,8 +167,10 @@ def test_a_negative_has_the_mask_of_its_positive(tmp_path):
     assert dice(negative.mask() > 0, microcalc.detect(image).mask() > 0) > 0.98
 
 
-def test_an_artery_gets_its_length_and_the_mask_of_its_wall():
+def test_an_artery_gets_its_length_and_the_mask_of_its_wall_without_the_tissue_beside_it():
     image, walls = scene([(5, 14.2, 25, 14.2, 0.3), (5, 15.8, 15, 15.8, 0.3), disc(15, 25, 0.5)])
+    blob = cv2.circle(np.zeros(image.shape, np.float32), (220, 172), 8, 110, cv2.FILLED)
+    image = replace(image, pixels=image.pixels + cv2.GaussianBlur(blob, None, 5))
     angles = np.linspace(-np.pi / 2, np.pi / 2, 9)
     end = 10 + 2.5 * np.exp(1j * angles)
     outline = tuple((z.real / 0.094, z.imag / 0.094) for z in 15 + 15j + np.append(end, -end))

@@ -8,36 +8,41 @@ import cv2
 import numpy as np
 
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.terrain import Terrain, noise_at, window_on
+from microcalc.detection.terrain import background_of, lay_out, noise_at
 from microcalc.polygons import fill
 from microcalc.records import Array, Other
 
-_NEAR_MM = 0.5
-_LEAST_HEIGHT, _SURE_HEIGHT = 5.0, 10.0
+_LEAST_HEIGHT, _SURE_HEIGHT = 5.0, 8.0
 """Over the noise: that of every pixel of a calcified part, and that of its highest."""
+_NEAR_MM, _SHARE_OF_NEAR = 0.5, 0.4
+"""A pixel of a wall has this share of the greatest height within this distance."""
+_DETAIL_MM, _LEAST_DETAIL = 0.3, 1.2
+"""A part's pixels differ by so much noise from their mean within this distance; tissue less."""
 
 
 def measure_arteries(others: Sequence[Other], tissue: Tissue) -> tuple[Other, ...]:
     """The same findings, with each artery's length, calcified parts and their area."""
     if not any(other.kind == "artery" for other in others):
         return tuple(others)
-    terrain = Terrain.of(tissue)
+    background = background_of(tissue)
     return tuple(
-        _measured(other, tissue, terrain) if other.kind == "artery" else other for other in others
+        _measured(other, tissue, background) if other.kind == "artery" else other
+        for other in others
     )
 
 
-def _measured(artery: Other, tissue: Tissue, terrain: Terrain) -> Other:
+def _measured(artery: Other, tissue: Tissue, background: Array) -> Other:
     pixel_mm, polygon = np.array(tissue.image.spacing[::-1]), np.array(artery.outline)
     (rows, columns), inside = fill(artery.outline, tissue.image.shape)
     parts = []
     if inside.any():
-        noise = float(np.median(noise_at(tissue, tissue.to_working(polygon))))
-        window = window_on(
-            terrain, columns.start, rows.start, columns.stop - 1, rows.stop - 1, noise
-        )
-        heights = window.heights.reshape(window.rows, window.width)[1:-1, 1:-1]
-        parts = list(_calcified(heights * inside, pixel_mm, (columns.start, rows.start)))
+        noise = np.median(noise_at(tissue, tissue.to_working(polygon)), keepdims=True)
+        box = np.array([[columns.start, rows.start, columns.stop, rows.stop]])
+        terrain = lay_out(tissue, background, box, noise)
+        left, top = box[0, :2] - terrain.shifts[0]
+        heights = terrain.heights[top:, left:][: len(inside), : inside.shape[1]]
+        heights = heights.clip(-_SURE_HEIGHT)  # At the image's edge, the box takes in the cliff.
+        parts = list(_calcified(heights, inside, pixel_mm, (columns.start, rows.start)))
     return replace(
         artery,
         length_mm=_length_mm(polygon * pixel_mm),
@@ -46,17 +51,25 @@ def _measured(artery: Other, tissue: Tissue, terrain: Terrain) -> Other:
     )
 
 
-def _calcified(heights: Array, pixel_mm: Array, corner_px: tuple[int, int]) -> Iterator[Array]:
-    """The outlines of what reaches half the height of the wall near it. A wall has no one peak."""
-    near = np.ones(2 * np.rint(_NEAR_MM / pixel_mm[::-1]).astype(int) + 1)
-    wall = ((heights >= _LEAST_HEIGHT) & (2 * heights >= cv2.dilate(heights, near))).view(np.uint8)
+def _calcified(
+    heights: Array, inside: Array, pixel_mm: Array, corner_px: tuple[int, int]
+) -> Iterator[Array]:
+    """The outlines of what comes near the height of the wall beside it. A wall has no one peak."""
+    near, fine = (2 * np.rint(mm / pixel_mm).astype(int) + 1 for mm in (_NEAR_MM, _DETAIL_MM))
+    least = np.maximum(_SHARE_OF_NEAR * cv2.dilate(heights, np.ones(near[::-1])), _LEAST_HEIGHT)
+    detail = cv2.absdiff(heights, cv2.blur(heights, fine.tolist()))
+    wall = (inside & (heights >= least)).view(np.uint8)
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(wall)
+    for label, (left, top, width, height, _) in enumerate(boxes.tolist()[1:], 1):
+        box = np.s_[top : top + height, left : left + width]
+        own = labels[box] == label
+        if heights[box][own].max() < _SURE_HEIGHT or detail[box][own].mean() < _LEAST_DETAIL:
+            wall[box][own] = 0
     # OpenCV's contours join the centres of pixels. With each pixel doubled, those give its corners.
     doubled = cv2.resize(wall, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     for contour in cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        left, top, width, height = (side // 2 for side in cv2.boundingRect(contour))
-        if heights[top : top + height, left : left + width].max() >= _SURE_HEIGHT:
-            corners = cv2.approxPolyDP((contour + 1) // 2, 0.01, closed=True)
-            yield (corners[:, 0] + corner_px - 0.5).astype(np.float32)
+        corners = cv2.approxPolyDP((contour + 1) // 2, 0.01, closed=True)
+        yield (corners[:, 0] + corner_px - 0.5).astype(np.float32)
 
 
 def _length_mm(polygon_mm: Array) -> float:

@@ -5,15 +5,18 @@ import numpy as np
 from microcalc.compiled import kernel
 from microcalc.detection.group import REACH_MM, Proposals, rows_between
 from microcalc.detection.measure import measure
+from microcalc.detection.parting import root_of
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models import Calibration
 from microcalc.records import Array, Cluster, Extent
 
 _MEMBER_PROBABILITY = 0.3
 _JOINING_SCORE = 0.6
-_JOINING_GAP_MM = 6.0
+_JOINING_GAP_PX, _REACH_PX = 6.0 / WORKING_MM, REACH_MM / WORKING_MM
 _CENTRING_MM, _CENTRING_STEPS = 4.0, 6
 _CLEARANCE_MM = 1.5
+_LINE_COUNT, _LINE_MM, _LINE_WIDTH_SHARE = 4, 5.0, 0.3
+_REGIONAL_MM, _DIFFUSE_MM = 20.0, 50.0
 
 # An outline is the tightest polygon with these sides' directions that clears every spot.
 _SIDES = 16
@@ -31,8 +34,8 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     centres = proposals.centres[order]
     scores = calibration.scale(tissue.has_detail).score(proposals.evidence[order])
     probabilities = proposals.spots.probabilities[:, 0].astype(float) + 1e-9
-    owners = _owners(centres, proposals.spots.xy, probabilities)
-    _join(owners, proposals.spots.xy, int(np.count_nonzero(scores >= _JOINING_SCORE)))
+    likely = int(np.count_nonzero(scores >= _JOINING_SCORE))
+    owners = _owners(centres, proposals.spots.xy, probabilities, likely)
 
     members = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
     if not len(members):
@@ -68,9 +71,12 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
 
 def extent(length_mm: float, width_mm: float, count: int) -> Extent:
     """A word for the geometry alone. It is not a BI-RADS assessment."""
-    if count >= 4 and length_mm >= 5 and width_mm < 0.3 * length_mm:
+    is_long = count >= _LINE_COUNT and length_mm >= _LINE_MM
+    if is_long and width_mm < _LINE_WIDTH_SHARE * length_mm:
         return "linear"
-    return "diffuse" if length_mm > 50 else "regional" if length_mm > 20 else "grouped"
+    if length_mm > _REGIONAL_MM:
+        return "diffuse" if length_mm > _DIFFUSE_MM else "regional"
+    return "grouped"
 
 
 def _centred(centres: Array, xy: Array, weights: Array, starts: Array, counts: Array) -> Array:
@@ -89,46 +95,41 @@ def _corners(reach: Array) -> Array:
     return corners
 
 
-@kernel
-def _owners(centres: Array, xy: Array, probabilities: Array) -> Array:
-    """Each probable spot's nearest proposal, or -1. A weak proposal keeps its best spots."""
-    reach = REACH_MM / WORKING_MM
-    owners, nearest = np.full(len(xy), -1), np.full(len(xy), reach * reach)
-    for i in range(len(centres)):
-        x, y = centres[i, 0], centres[i, 1]
-        for j in range(*rows_between(xy, y - reach, y + reach)):
-            square = (xy[j, 0] - x) ** 2 + (xy[j, 1] - y) ** 2
-            if square < nearest[j]:
-                owners[j], nearest[j] = i, square
-    best = np.zeros(len(centres) + 1)
-    for j in range(len(xy)):
-        best[owners[j]] = max(best[owners[j]], probabilities[j])
-    for j in range(len(xy)):
-        if probabilities[j] < min(_MEMBER_PROBABILITY, best[owners[j]] / 2):
-            owners[j] = -1
+def _owners(centres: Array, xy: Array, probabilities: Array, likely: int) -> Array:
+    """Each probable spot's proposal, or -1. A weak proposal keeps its best spots.
+
+    Among the first `likely` proposals, those that touch hand their spots to the best one.
+    """
+    owners, best = np.full(len(xy), -1), np.zeros(len(centres) + 1)
+    _find_nearest(centres, xy, np.full(len(xy), _REACH_PX**2), owners)
+    np.maximum.at(best, owners, probabilities)
+    owners[probabilities < np.minimum(_MEMBER_PROBABILITY, best[owners] / 2)] = -1
+    joinable = np.flatnonzero((owners >= 0) & (owners < likely))
+    owners[joinable] = _join(xy[joinable], owners[joinable], np.arange(likely))
     return owners
 
 
 @kernel
-def _join(owners: Array, xy: Array, likely: int) -> None:
-    """Among the first `likely` proposals, hand the spots of those that touch to the best one."""
-    gap, leaders = _JOINING_GAP_MM / WORKING_MM, np.empty(likely, np.int64)
-    for i in range(likely):
-        leaders[i] = i
-    for i in range(len(xy)):
-        if 0 <= owners[i] < likely:
-            for j in range(*rows_between(xy, xy[i, 1] + 0.0, xy[i, 1] + gap)):
-                square = (xy[j, 0] - xy[i, 0]) ** 2 + (xy[j, 1] - xy[i, 1]) ** 2
-                if 0 <= owners[j] < likely and square < gap * gap:
-                    one, other = _root(leaders, owners[i]), _root(leaders, owners[j])
-                    leaders[max(one, other)] = min(one, other)
-    for i in range(len(xy)):
-        if 0 <= owners[i] < likely:
-            owners[i] = _root(leaders, owners[i])
+def _find_nearest(centres: Array, xy: Array, squares: Array, nearest: Array) -> None:
+    for i in range(len(centres)):
+        x, y = centres[i, 0], centres[i, 1]
+        first, stop = rows_between(xy, y - _REACH_PX, y + _REACH_PX)
+        for j in range(first, stop):
+            dx, dy = xy[j, 0] - x, xy[j, 1] - y
+            if dx * dx + dy * dy < squares[j]:
+                nearest[j], squares[j] = i, dx * dx + dy * dy
 
 
 @kernel
-def _root(leaders: Array, i: int) -> int:
-    while leaders[i] != i:
-        i = leaders[i]
-    return i
+def _join(xy: Array, owners: Array, leaders: Array) -> Array:
+    for i in range(len(xy)):
+        for j in range(i + 1, len(xy)):
+            dx, dy = xy[j, 0] - xy[i, 0], xy[j, 1] - xy[i, 1]
+            if dy >= _JOINING_GAP_PX:  # The spots are sorted by row.
+                break
+            if dx * dx + dy * dy < _JOINING_GAP_PX**2:
+                one, other = root_of(leaders, owners[i]), root_of(leaders, owners[j])
+                leaders[max(one, other)] = min(one, other)
+    for i in range(len(xy)):
+        owners[i] = root_of(leaders, owners[i])
+    return owners

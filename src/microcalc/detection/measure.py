@@ -8,14 +8,14 @@ import numpy as np
 
 from microcalc.detection.outline import outline
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.terrain import Terrain, noise_at
 from microcalc.polygons import Outline
 from microcalc.records import Array, Calcification
 
-_LIKELY_SCORE, _NEIGHBOUR_MM = 0.5, 4.0
-"""A proposal of this score takes in plain neighbours within this distance of its spots."""
+_LIKELY_SCORE = 0.5
+"""A proposal of this score takes in plain neighbours."""
 
-_TURNS = np.exp(1j * np.pi * np.arange(8) / 8)
+_TURNS = np.exp(1j * np.pi * np.arange(8) / 8)[:, None]
+"""The directions in which an outline's width is taken."""
 
 
 class Measured(NamedTuple):
@@ -38,58 +38,56 @@ def measure(
         xy, probabilities: The spots in working pixels, proposal by proposal.
         starts, scores: Each proposal's first spot and its score, best first.
     """
-    owners = np.arange(len(starts)).repeat(np.diff(starts, append=len(xy)))
+    owners = np.searchsorted(starts, np.arange(len(xy)), "right") - 1
     order = np.lexsort((-probabilities, owners))
     is_likely = scores[owners] >= _LIKELY_SCORE
-    xy, reach_mm = xy[order], _NEIGHBOUR_MM * is_likely
-    spots = np.column_stack([tissue.to_stored(xy), probabilities[order], reach_mm])
     # Most proposals are unlikely, and the tissue between their spots is not worth a look.
-    groups = np.flatnonzero(~is_likely | (np.diff(owners, prepend=-1) > 0))
-    bounds = np.append(groups, len(xy))
-    noise = np.add.reduceat(noise_at(tissue, xy), groups) / np.diff(bounds)
-    found, corners = outline(Terrain.of(tissue), spots, bounds, noise)
+    starts_group = ~is_likely
+    starts_group[starts] = True
+    found = outline(tissue, xy[order], np.flatnonzero(starts_group), is_likely[starts_group])
 
-    x_px, y_px, own_scores, contrasts, own_groups, ends = zip(*found, strict=True)
-    pixel_mm = np.array(tissue.image.spacing[::-1])
-    size_mm, *others = _sizes(corners, ends, pixel_mm).tolist()
-    fields = x_px, y_px, own_scores, size_mm, contrasts, *others, _outlines(corners, ends)
-    every = tuple(map(Calcification, *fields))
+    pixel_mm, bounds = np.array(tissue.image.spacing[::-1]), np.append(0, found.counts.cumsum())
+    own_scores = probabilities[order[found.spots]] * ~found.is_neighbour
+    size_mm, *others = _sizes(found.corners, bounds, pixel_mm)
+    fields = np.array([*found.xy.T, own_scores, size_mm, found.contrasts, *others]).tolist()
+    every = tuple(map(Calcification, *fields, _outlines(found.corners, bounds)))
 
-    firsts = np.searchsorted(groups.take(own_groups), np.append(starts, len(xy))).tolist()
-    places, pixel_mm2 = corners.astype(np.float32), float(pixel_mm.prod())
+    firsts = np.searchsorted(owners[found.spots], np.arange(len(starts) + 1))
+    corners, best_spots = found.corners.astype(np.float32), tissue.to_stored(xy[order[starts]])
     hulls = [
-        cv2.convexHull(places[start:stop])[:, 0] if stop > start else spots[first, None, :2]
-        for (start, stop), first in zip(pairwise(np.take((0, *ends), firsts)), starts, strict=True)
+        cv2.convexHull(corners[start:stop])[:, 0] if stop > start else best_spots[i, None]
+        for i, (start, stop) in enumerate(pairwise(bounds[firsts].tolist()))
     ]
+    pixel_mm2 = float(pixel_mm.prod())
     return Measured(
-        [every[start:stop] for start, stop in pairwise(firsts)],
+        [every[start:stop] for start, stop in pairwise(firsts.tolist())],
         [cv2.contourArea(hull) * pixel_mm2 if len(hull) > 1 else None for hull in hulls],
         np.concatenate(hulls),
         np.cumsum([0, *map(len, hulls[:-1])]),
     )
 
 
-def _outlines(corners: Array, ends: tuple[int, ...]) -> list[Outline]:
+def _outlines(corners: Array, bounds: Array) -> list[Outline]:
     points = tuple(zip(*corners.T.tolist(), strict=True))
-    return [points[start:stop] for start, stop in pairwise((0, *ends))]
+    return [points[start:stop] for start, stop in pairwise(bounds.tolist())]
 
 
-def _sizes(corners: Array, ends: tuple[int, ...], pixel_mm: Array) -> Array:
-    """Rows of the outlines' equivalent diameters, lengths, widths and areas."""
-    starts, following = np.array((0, *ends[:-1])), np.arange(1, len(corners) + 1)
-    following[np.subtract(ends, 1)] = starts
+def _sizes(corners: Array, bounds: Array, pixel_mm: Array) -> tuple[Array, Array, Array, Array]:
+    """The outlines' equivalent diameters, lengths, widths and areas."""
+    starts, counts = bounds[:-1], bounds[1:] - bounds[:-1]
+    following = np.arange(1, len(corners) + 1)
+    following[bounds[1:] - 1] = starts
     x, y = corners.T
     area = np.add.reduceat(x * (y[following] - y), starts) * pixel_mm.prod()
     size = 2 * np.sqrt(area / np.pi)
     # Widths are taken from each outline's own axis, or a cast's would grow with its slant.
-    places, counts = corners @ (pixel_mm * (1, 1j)), np.diff(ends, prepend=0)
+    places = x * pixel_mm[0] + y * (1j * pixel_mm[1])
     places -= (np.add.reduceat(places, starts) / counts).repeat(counts)
     onto_axis = np.exp(-0.5j * np.angle(np.add.reduceat(places * places, starts)))
-    along = np.outer(_TURNS, places * onto_axis.repeat(counts)).real
+    along = (_TURNS * (places * onto_axis.repeat(counts))).real
     widths = np.maximum.reduceat(along, starts, 1) - np.minimum.reduceat(along, starts, 1)
     # Aslant, the corners of pixels stand out beyond the edge that they follow.
-    turns = np.outer(_TURNS, onto_axis)
+    turns = _TURNS * onto_axis
     across, down = np.abs(turns.real) * pixel_mm[0], np.abs(turns.imag) * pixel_mm[1]
     widths -= across + down - np.hypot(across, down)
-    length, width = np.maximum(widths.max(axis=0), size), np.minimum(widths.min(axis=0), size)
-    return np.array([size, length, width, area])
+    return size, np.maximum(widths.max(axis=0), size), np.minimum(widths.min(axis=0), size), area

@@ -1,199 +1,156 @@
-"""Which pixels of a window belong to which calcification."""
+"""Which places of the terrain belong to which calcification."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from microcalc.compiled import kernel, subkernel
-from microcalc.detection.terrain import FRAME, Window, rise_of, square_mm2
+from microcalc.detection.summits import PLAIN, rises_of
+from microcalc.detection.terrain import Terrain
 from microcalc.records import Array
-
-PLAIN = 8.0
-"""The height over the noise that a speck of mere tissue seldom reaches."""
 
 _PEAK_NOISE = 1.2
 """So much of a peak's height is noise, which helped to make it the highest pixel."""
 _LEAST_LEVEL, _MOST_LEVEL = 2.5, 0.7
 """An outline stays this many times the noise above the tissue, up to this share of the height."""
-_LEAST_RUN_MM, _MOST_RUN_MM, _RUN_POWER = 0.5, 4.0, 4.0
-"""How far from its peak an outline may run. Half a faint speck's height is that of many a fibre."""
+_LEAST_RUN_MM, _MOST_RUN_MM, _RUN_POWER = 0.5, 4.0, 4
 _DIP_SHARE, _LEAST_DIP = 0.25, 1.5
 """Two specks are told apart by a dip of this share of the lower one, and of so much noise."""
-_CAST = 3.4
-"""The squared length over the area. Two touching discs have 2.5, and three in a row 3.8."""
+_CAST = 3.3
+"""The squared length over the area. Two touching discs have 2.4, and three in a row 3.7."""
 
 
 class Parts(NamedTuple):
-    """Arrays with a place for each pixel of a window."""
+    """The calcification of each peak, which several may share."""
 
-    labels: Array
-    """Each pixel's calcification, or 0 on tissue."""
+    places: Array
+    """Those of all calcifications, one after the other. Each begins with its summit."""
+    starts: Array
+    stops: Array
+    """Each peak's range of `places`."""
     rises: Array
-    """At each summit, its height over the tissue."""
-    summits: Array
-    queue: Array
-    high: Array
-    """These three are room to work in. The last could hold an outline that turns twice a pixel."""
+    """The height of each peak's summit over the tissue."""
+    labels: Array
+    """A sheet on which the places of each calcification have a number of their own."""
+
+
+def run_mm(rises: Array) -> Array:
+    """How far from its peak an outline may run. Half a faint speck's height is that of a fibre."""
+    run: Array = _LEAST_RUN_MM * np.maximum(rises / PLAIN, 1) ** _RUN_POWER
+    return np.minimum(run, _MOST_RUN_MM)
+
+
+def part(terrain: Terrain, peaks: Array, rises: Array, windows: Array) -> Parts:
+    """Outline the peaks at half their heights, with touching specks apart and each cast whole."""
+    sheet, steps = terrain.heights.ravel(), terrain.steps()[1:]
+    labels, (queue, places) = np.zeros(len(sheet), np.int32), np.empty((2, len(sheet)), np.intp)
+    limits = sheet[peaks] - _depth(rises), run_mm(rises)
+    count = _spread(
+        sheet, terrain.width, terrain.pixel_mm, steps, peaks, *limits, labels, queue, places
+    )
+    # From here on a place is known by its rank, the highest first. What is not high ranks last.
+    places, ranks = places[np.argsort(-sheet[places[:count]])], np.arange(count)
+    heights, windows = sheet[places], windows[labels[places] - 1]
+    labels[places] = count - ranks
+    neighbours, peaks = count - labels.take(places + steps[:, None]), count - labels[peaks]
+    uphill = np.minimum(neighbours.min(axis=0), ranks)
+
+    is_top, rises = uphill == ranks, np.zeros(count)
+    rises[is_top] = rises_of(terrain, places[is_top], windows[is_top]).rise
+    dips = np.maximum(_DIP_SHARE * rises, _LEAST_DIP)
+    summits = _merged(uphill, neighbours, np.ones_like(ranks), heights, dips)
+
+    def pieces(kinds: Array) -> Array:
+        return _merged(ranks.copy(), neighbours, kinds, heights, np.full(count, np.inf))
+
+    is_high = heights >= (heights - _depth(rises))[summits]
+    in_speck = pieces(is_high * (summits + 1)) == summits
+    touching = pieces(in_speck.astype(np.intp))
+    is_cast = _are_slender(terrain.xy_of(places), touching, terrain.pixel_mm)
+    owners = np.where(in_speck, np.where(is_cast[touching], touching, summits), count)
+    labels[places] = count - owners
+    order, chosen = np.argsort(owners * count + ranks), owners[summits[peaks]]
+    starts, stops = np.searchsorted(owners[order], [chosen, chosen + 1])
+    return Parts(places[order], starts, stops, rises[chosen], labels.reshape(-1, terrain.width))
+
+
+def _depth(rises: Array) -> Array:
+    """How far below its peak an outline runs."""
+    half = np.maximum((rises - _PEAK_NOISE) / 2, _LEAST_LEVEL)
+    depth: Array = rises - np.minimum(half, _MOST_LEVEL * rises)
+    return depth
+
+
+def _are_slender(xy: Array, pieces: Array, pixel_mm: tuple[float, float]) -> Array:
+    """A piece's length is that of a rod which spreads as far along its axis."""
+    counts = np.bincount(pieces).clip(1)
+    x, y = ((xy - xy[pieces]) * pixel_mm).T
+    x, y, xx, yy, xy = (np.bincount(pieces, each) / counts for each in (x, y, x * x, y * y, x * y))
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
+    squared_length = 6 * (xx + yy + np.hypot(xx - yy, 2 * xy)) / (pixel_mm[0] * pixel_mm[1]) + 1
+    slender: Array = squared_length >= _CAST * counts
+    return slender
 
 
 @kernel
-def no_parts(size: int) -> Parts:
-    labels, summits = np.zeros(size, np.int32), np.zeros(size, np.int32)
-    queue, high = np.empty(size, np.int64), np.empty(2 * size, np.int64)
-    return Parts(labels, np.empty(size, np.float32), summits, queue, high)
+def _spread(
+    heights: Array,
+    width: int,
+    pixel_mm: tuple[float, float],
+    steps: Array,
+    peaks: Array,
+    levels: Array,
+    runs_mm: Array,
+    visitors: Array,
+    queue: Array,
+    places: Array,
+) -> int:
+    """Flood from each peak down to its level, list the `places` that are reached, and count them.
 
-
-@subkernel
-def climb(window: Window, pixel: int) -> int:
-    """The peak at the end of the steepest way up."""
-    last = -1
-    while pixel != last:
-        last = pixel
-        for near in _around(last, window.width):
-            if window.heights[near] > window.heights[pixel]:
-                pixel = near
-    return pixel
-
-
-@subkernel
-def part(window: Window, peaks: Array, parts: Parts) -> None:
-    """Outline the peaks at half their heights, with touching specks apart and each cast whole.
-
-    Each of `peaks` is replaced by the summit of its speck, which several may share.
+    Each notes the last peak to visit it, counted from 1.
     """
-    labels, rises, summits, queue, high = parts
     count = 0
     for i in range(len(peaks)):
-        count = _spread(window, peaks[i], labels, i + 1, queue, high, count)
-    high = high[:count]
-    _watershed(window, high, summits, rises)
-    for pixel in high:
-        if summits[pixel] == pixel:
-            level = _level(window, pixel, np.float64(rises[pixel]))
-            flood(window, summits, pixel, level, -pixel, queue)
-    # What a flood has reached is negative from here on.
-    for pixel in high:
-        labels[pixel] = summits[pixel] < 0
-    for pixel in high:
-        if labels[pixel] > 0:
-            touching = queue[: flood(window, labels, pixel, FRAME, -pixel, queue)]
-            is_cast = _is_cast(window, touching)
-            for each in touching:
-                labels[each] = summits[pixel if is_cast else each]
-    for pixel in high:
-        labels[pixel] = -labels[pixel]
-    for i in range(len(peaks)):
-        peaks[i] = abs(summits[peaks[i]])
+        peak, done, waiting = peaks[i], 0, 1
+        places[count], count = peak, count + (visitors[peak] == 0)
+        queue[0], visitors[peak] = peak, i + 1
+        while done < waiting:
+            for step in range(len(steps)):
+                near = queue[done] + steps[step]
+                if visitors[near] != i + 1 and heights[near] >= levels[i]:
+                    across = (near % width - peak % width) * pixel_mm[0]
+                    down = (near // width - peak // width) * pixel_mm[1]
+                    if across * across + down * down <= runs_mm[i] * runs_mm[i]:
+                        places[count], count = near, count + (visitors[near] == 0)
+                        visitors[near], queue[waiting], waiting = i + 1, near, waiting + 1
+            done += 1
+    return count
 
 
-@subkernel
-def flood(window: Window, labels: Array, start: int, level: float, new: int, queue: Array) -> int:
-    """Relabel what is joined to `start`, has its label and reaches `level`.
+@kernel
+def _merged(summits: Array, neighbours: Array, kinds: Array, heights: Array, dips: Array) -> Array:
+    """Going down, join the hills of one kind that meet less than the lower one's dip below it.
 
-    Returns how many pixels that is, which begin `queue`. A negative label is never replaced.
+    `summits` starts as a higher place on each one's hill, or itself, and ends as the highest.
+    Kind 0 is never joined.
     """
-    old, done, count = labels[start], 0, 1
-    if old < 0:
-        return 0
-    labels[start], queue[0] = new, start
-    while done < count:
-        for near in _around(queue[done], window.width):
-            if labels[near] == old and window.heights[near] >= level:
-                labels[near], queue[count], count = new, near, count + 1
-        done += 1
-    return count
+    for place in range(len(summits)):
+        for step in range(len(neighbours) if kinds[place] else 0):
+            near = neighbours[step, place]
+            if near < place and kinds[near] == kinds[place]:
+                one, other = root_of(summits, near), root_of(summits, place)
+                lower = max(one, other)
+                if heights[lower] - heights[place] < dips[lower]:
+                    summits[lower] = min(one, other)
+    for place in range(len(summits)):
+        summits[place] = summits[summits[place]]
+    return summits
 
 
 @subkernel
-def _spread(
-    window: Window, peak: int, visits: Array, visit: int, queue: Array, high: Array, count: int
-) -> int:
-    """Add what is above a peak's level to the first `count` of `high`. Returns the new count."""
-    rise, _ = rise_of(window, peak)
-    level, ratio, width = _level(window, peak, rise), max(rise / PLAIN, 1.0), window.width
-    run_mm = min(_LEAST_RUN_MM * math.pow(ratio, _RUN_POWER), _MOST_RUN_MM)
-    queue[0], done, waiting = peak, 0, 1
-    if not visits[peak]:
-        high[count], count = peak, count + 1
-    visits[peak] = visit
-    while done < waiting:
-        for near in _around(queue[done], width):
-            if window.heights[near] >= level and visits[near] != visit:
-                across_px, down_px = near % width - peak % width, near // width - peak // width
-                if square_mm2(window, float(across_px), float(down_px)) <= run_mm * run_mm:
-                    if not visits[near]:
-                        high[count], count = near, count + 1
-                    visits[near], queue[waiting], waiting = visit, near, waiting + 1
-        done += 1
-    return count
-
-
-@subkernel
-def _level(window: Window, peak: int, rise: float) -> float:
-    half = max((rise - _PEAK_NOISE) / 2, _LEAST_LEVEL)
-    return float(window.heights[peak] - rise + min(half, _MOST_LEVEL * rise))
-
-
-@subkernel
-def _watershed(window: Window, pixels: Array, summits: Array, rises: Array) -> None:
-    """Note each pixel's summit, and its rise. A slight bump is part of the higher one beside it."""
-    heights = window.heights
-    _sort_falling(pixels, heights)
-    for pixel in pixels:
-        uphill = 0
-        for near in _around(pixel, window.width):
-            if summits[near] and heights[near] > heights[uphill]:
-                uphill = near
-        summits[pixel] = _summit(summits, uphill) if uphill else pixel
-        if not uphill:
-            rises[pixel], _ = rise_of(window, pixel)
-        for near in _around(pixel, window.width):
-            if summits[near] and summits[near] != summits[pixel]:
-                low, high = _summit(summits, near), _summit(summits, pixel)
-                if heights[low] > heights[high]:
-                    low, high = high, low
-                if heights[low] - heights[pixel] < max(_DIP_SHARE * rises[low], _LEAST_DIP):
-                    summits[low] = high
-    for pixel in pixels:
-        summits[pixel] = _summit(summits, pixel)
-
-
-@subkernel
-def _summit(summits: Array, pixel: int) -> int:
-    while summits[pixel] != pixel:
-        summits[pixel] = summits[summits[pixel]]
-        pixel = summits[pixel]
-    return pixel
-
-
-@subkernel
-def _is_cast(window: Window, pixels: Array) -> bool:
-    end, farthest_mm2, width = pixels[0], 0.0, window.width
-    for _ in range(2):  # The pixel farthest from any other is one end.
-        x, y = end % width, end // width
-        for pixel in pixels:
-            square = square_mm2(window, float(pixel % width - x), float(pixel // width - y))
-            if square > farthest_mm2:
-                end, farthest_mm2 = pixel, square
-    length_px = math.sqrt(farthest_mm2 / (window.x_mm * window.y_mm)) + 1
-    return length_px * length_px >= _CAST * len(pixels)
-
-
-@subkernel
-def _sort_falling(pixels: Array, values: Array) -> None:
-    """Shell's sort. Numba's own would add a second to the first run on every machine."""
-    gap = len(pixels)
-    while gap > 1:
-        gap = gap // 3 + 1
-        for i in range(gap, len(pixels)):
-            pixel, at = pixels[i], i
-            while at >= gap and values[pixels[at - gap]] < values[pixel]:
-                pixels[at], at = pixels[at - gap], at - gap
-            pixels[at] = pixel
-
-
-@subkernel
-def _around(pixel: int, width: int) -> tuple[int, ...]:
-    above, below = pixel - width, pixel + width
-    return above - 1, above, above + 1, pixel - 1, pixel + 1, below - 1, below, below + 1
+def root_of(parents: Array, node: int) -> int:
+    """The end of the way from parent to parent, which is shortened in passing."""
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

@@ -1,204 +1,157 @@
-"""The stored pixels as heights over the tissue around them, in units of the local noise."""
+"""Windows on the stored pixels, as heights over the tissue in units of the local noise.
 
-import math
-from typing import NamedTuple, Self
+All windows lie side by side on one sheet, so that each step can treat them in one call.
+"""
+
+from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 
-from microcalc.compiled import kernel, subkernel
+from microcalc.compiled import kernel
 from microcalc.detection.prepare import Tissue
 from microcalc.records import Array
 
-FRAME = -1e30
-"""The height of a window's outermost pixels, at which every walk over it stops."""
+_CLIFF = -1e30
+"""The height between windows, at which every walk stops. Smoothing spreads it over their rims."""
 
 _GRAIN_MM = 0.045
 """The standard deviation of the smoothing: enough for grain, and well below the smallest speck."""
-_CELL_PX, _MEDIAN_CELLS = 4, 5  # The median over 4 mm, which a lump of 2 mm hardly raises.
-
-RINGS_MM = 0.25 * np.sqrt(2) ** np.arange(6)
-_HALF_RING = np.exp(1j * np.pi * np.arange(8) / 8)
-_ABOVE_RING = 1.5
-_CLEAR_DROP = 0.65
-"""Of the drop to the widest ring. A ring that half lies on a flat lump has half of it."""
+_CELL_PX, _MEDIAN_CELLS = 6, 5  # The median over 6 mm, which a lump of 2 mm hardly raises.
 _USUAL_ROUGHNESS = (0.62, 1.8)
 """Grain and texture over the noise, in digital images."""
+_LEAST_WIDTH_PX = 256
 
 
-class Terrain(NamedTuple):
-    """What any window on one image is made from."""
-
-    pixels: Array
-    background: Array
-    """The tissue's stored grey level, on a coarse grid."""
-    column_cells: Array
-    row_cells: Array
-    """Where each stored column and row lies on that grid."""
-    across: Array
-    down: Array
-    """The weights of the smoothing."""
-    rings: Array
-    """For each of the radii, the steps in x and y to the points of half a ring."""
-    x_mm: float
-    y_mm: float
-
-    @classmethod
-    def of(cls, tissue: Tissue) -> Self:
-        pixels, (y_mm, x_mm) = tissue.image.pixels, tissue.image.spacing
-        size = np.array(tissue.pixels.shape[::-1])
-        cells = np.maximum(size // _CELL_PX, 2)
-        levels = cv2.medianBlur(cv2.resize(tissue.pixels, cells.tolist()), _MEDIAN_CELLS)
-        background = (cv2.blur(levels.astype(np.float32), (3, 3)) - tissue.offset) / tissue.gain
-        axes = pixels.shape[::-1], tissue.corner_px, size / cells * tissue.step_px, cells
-        columns, rows = (
-            ((np.arange(length) + 0.5 - corner_px) / cell_px - 0.5).clip(0, count - 1.001)
-            for length, corner_px, cell_px, count in zip(*axes, strict=True)
-        )
-        rings_mm = np.outer(RINGS_MM, _HALF_RING)
-        rings = np.rint(np.dstack([rings_mm.real / x_mm, rings_mm.imag / y_mm])).astype(np.int64)
-        across, down = _weights(x_mm), _weights(y_mm)
-        return cls(pixels, background, columns, rows, across, down, rings, x_mm, y_mm)
-
-
-class Window(NamedTuple):
-    """Heights, row after row, within a `FRAME`. A pixel of a window is an index into them."""
+@dataclass(frozen=True)
+class Terrain:
+    """A sheet of windows. A place on it is an index into the flattened `heights`."""
 
     heights: Array
-    rows: int
-    width: int
-    left: int
-    top: int
-    """Where in the image the frame's first pixel lies."""
-    rings: Array
-    x_mm: float
-    y_mm: float
+    starts: Array
+    stops: Array
+    """The (x, y) on the sheet at which each window starts, and that just past its end."""
+    shifts: Array
+    """What to add to an (x, y) in each window to get that in the image."""
+    pixel_mm: tuple[float, float]
+    """Across and down."""
+
+    @property
+    def width(self) -> int:
+        return int(self.heights.shape[1])
+
+    def window(self, number: int) -> Array:
+        (left, top), (right, bottom) = self.starts[number], self.stops[number]
+        return self.heights[top:bottom, left:right]
+
+    def place_of(self, xy: Array) -> Array:
+        places: Array = xy[:, 1] * self.width + xy[:, 0]
+        return places
+
+    def xy_of(self, places: Array) -> Array:
+        y = places // self.width
+        return np.array([places - y * self.width, y]).T
+
+    def steps(self, across_px: int = 1, down_px: int = 1) -> Array:
+        """From a place to itself, and then to the others within a box around it."""
+        return self.place_of(_box(across_px, down_px))
+
+
+@cache
+def _box(across_px: int, down_px: int) -> Array:
+    xy = np.mgrid[-across_px : across_px + 1, -down_px : down_px + 1].reshape(2, -1).T
+    return np.roll(xy, -(len(xy) // 2), axis=0)
 
 
 def noise_at(tissue: Tissue, xy: Array) -> Array:
-    """At working pixels, in stored grey levels; raised where grain or texture outdoes it."""
+    """At working pixels, in working grey levels; raised where grain or texture outdoes it."""
     roughness = np.exp(tissue.surroundings_at(xy)[:, :2]) / _USUAL_ROUGHNESS
-    noise: Array = tissue.noise_at(xy) * roughness.max(axis=1, initial=1) / tissue.gain
+    noise: Array = tissue.noise_at(xy) * roughness.max(axis=1, initial=1)
     return noise
 
 
-def _weights(pixel_mm: float) -> Array:
+def background_of(tissue: Tissue) -> Array:
+    """The tissue's working grey level, on a coarse grid over its box."""
+    cells = [max(side // _CELL_PX, 2) for side in tissue.pixels.shape[::-1]]
+    levels = cv2.medianBlur(cv2.resize(tissue.pixels, cells), _MEDIAN_CELLS)
+    return cv2.boxFilter(levels, cv2.CV_32F, (3, 3))
+
+
+def lay_out(tissue: Tissue, background: Array, boxes: Array, noise: Array) -> Terrain:
+    """A window for each of `boxes` and its `noise`.
+
+    A box is the (x, y) in the image at which it starts, and that just past its end. It loses what
+    lies beyond the image, or so near its edge that it cannot be smoothed.
+    """
+    y_mm, x_mm = tissue.image.spacing
+    across, down = _smoothing(x_mm), _smoothing(y_mm)
+    rim = np.array([len(across) // 2, len(down) // 2])
+    starts = np.maximum(boxes[:, :2] - rim, 0)
+    sizes = np.minimum(boxes[:, 2:] + rim, tissue.image.shape[::-1]) - starts
+    corners, shape = _shelved(sizes.tolist())
+    sheet = np.full(shape, _CLIFF, np.float32)
+    levels = (background - tissue.offset) / tissue.gain
+    windows, scratch = np.hstack([corners, starts, sizes]), np.empty((2, shape[1]), np.float32)
+    cells = _cells_along(0, tissue, background), _cells_along(1, tissue, background)
+    _fill(sheet, windows, tissue.gain / noise, tissue.image.pixels, levels, *cells, scratch)
+    cv2.sepFilter2D(sheet, -1, across, down, sheet)
+    return Terrain(sheet, corners + rim, corners + sizes - rim, starts - corners, (x_mm, y_mm))
+
+
+def _cells_along(axis: int, tissue: Tissue, background: Array) -> Array:
+    """Where each stored column (axis 0) or row (axis 1) lies on the background's grid."""
+    cells, length = background.shape[1 - axis], tissue.image.shape[1 - axis]
+    cell_px = tissue.pixels.shape[1 - axis] * tissue.step_px[axis] / cells
+    first = tissue.corner_px[axis] + (cell_px - 1) / 2
+    places: Array = ((np.arange(length) - first) / cell_px).clip(0, cells - 1.001)
+    return places
+
+
+def _smoothing(pixel_mm: float) -> Array:
     sigma_px = _GRAIN_MM / pixel_mm
-    return cv2.getGaussianKernel(2 * round(2 * sigma_px) + 1, sigma_px, cv2.CV_32F).ravel()
+    return cv2.getGaussianKernel(2 * round(2 * sigma_px) + 1, sigma_px, cv2.CV_32F)
+
+
+def _shelved(sizes: list[list[int]]) -> tuple[Array, tuple[int, int]]:
+    """Places for rectangles, a pixel apart in rows from the tallest down, and the sheet's shape."""
+    sheet_width = max(_LEAST_WIDTH_PX, max(sizes)[0] + 2)
+    corners, x, top, bottom = [(0, 0)] * len(sizes), sheet_width, 0, 1
+    for number in sorted(range(len(sizes)), key=lambda number: -sizes[number][1]):
+        width, height = sizes[number]
+        if x + width >= sheet_width:
+            x, top, bottom = 1, bottom, bottom + height + 1
+        corners[number], x = (x, top), x + width + 1
+    return np.array(corners), (bottom, sheet_width)
 
 
 @kernel
-def window_on(
-    terrain: Terrain, left: int, top: int, right: int, bottom: int, noise: float
-) -> Window:
-    """The pixels from (`left`, `top`) to (`right`, `bottom`), both included."""
-    rows, width = bottom - top + 3, right - left + 3
-    heights = np.empty(rows * width, np.float32)
-    scratch = np.empty(3 * width + len(terrain.across), np.float32)
-    _fill(terrain, left, top, width - 2, noise, heights, scratch)
-    return Window(
-        heights, rows, width, left - 1, top - 1, terrain.rings, terrain.x_mm, terrain.y_mm
-    )
-
-
-@subkernel
 def _fill(
-    terrain: Terrain, left: int, top: int, width: int, noise: float, heights: Array, scratch: Array
+    sheet: Array,
+    windows: Array,
+    gains: Array,
+    pixels: Array,
+    background: Array,
+    column_cells: Array,
+    row_cells: Array,
+    scratch: Array,
 ) -> None:
-    pixels, across, down = terrain.pixels, terrain.across, terrain.down
-    above, below, line = scratch[:width], scratch[width : 2 * width], scratch[2 * width :]
-    # The smoothing reaches past the window. Past the image, its edge is repeated.
-    start, length = left - len(across) // 2, width + len(across) - 1
-    first, stop = max(-start, 0), min(length, pixels.shape[1] - start)
-    inner, cell = line[first:stop], -1
-    _set(heights, FRAME)
-    for row in range(1, len(heights) // (width + 2) - 1):
-        y = top + row - 1
-        _set(inner, 0.0)
-        for tap in range(len(down)):
-            source = min(max(y + tap - len(down) // 2, 0), len(pixels) - 1)
-            _add(inner, down[tap] / noise, pixels[source, start + first :])
-        _set(line[:first], float(inner[0]))
-        _set(line[stop:length], float(inner[-1]))
-        if cell != int(terrain.row_cells[y]):
-            cell = int(terrain.row_cells[y])
-            _stretch(terrain.background[cell], terrain.column_cells[left:], above)
-            _stretch(terrain.background[cell + 1], terrain.column_cells[left:], below)
-        out, share = heights[row * (width + 2) + 1 :][:width], terrain.row_cells[y] - cell
-        _set(out, 0.0)
-        _add(out, (share - 1) / noise, above)
-        _add(out, -share / noise, below)
-        for tap in range(len(across)):
-            _add(out, np.float64(across[tap]), line[tap:])
-
-
-@subkernel
-def _set(values: Array, value: float) -> None:
-    for x in range(len(values)):
-        values[x] = value
-
-
-@subkernel
-def _add(total: Array, weight: float, values: Array) -> None:
-    for x in range(len(total)):
-        total[x] += np.float32(weight) * np.float32(values[x])
-
-
-@subkernel
-def _stretch(values: Array, places: Array, out: Array) -> None:
-    for x in range(len(out)):
-        cell = int(places[x])
-        out[x] = values[cell] + (places[x] - cell) * (values[cell + 1] - values[cell])
-
-
-@subkernel
-def rise_of(window: Window, peak: int) -> tuple[float, int]:
-    """A peak's height over the nearest ring that is clear of it, and which ring that is."""
-    widest = _drop(window, peak, len(RINGS_MM) - 1)
-    at_half_radius = before = -math.inf
-    for ring in range(len(RINGS_MM) - 1):
-        drop = _drop(window, peak, ring)
-        if 2 * at_half_radius >= drop and drop >= _CLEAR_DROP * widest:
-            return max(drop, 0.0), ring
-        at_half_radius, before = before, drop
-    return max(widest, 0.0), len(RINGS_MM) - 1
-
-
-@subkernel
-def _drop(window: Window, pixel: int, ring: int) -> float:
-    """From a pixel down to a ring around it, without the specks that lie on the ring."""
-    x, y, steps = pixel % window.width, pixel // window.width, window.rings[ring]
-    mean = math.inf
-    for _ in range(2):
-        total, count = 0.0, 0
-        for i in range(len(steps)):
-            # Opposite points go together, so that a slope or an edge cancels.
-            dx, dy = steps[i, 0], steps[i, 1]
-            height = (_height(window, x + dx, y + dy) + _height(window, x - dx, y - dy)) / 2
-            is_tissue = height <= mean + _ABOVE_RING
-            total, count = total + is_tissue * height, count + is_tissue
-        mean = total / count
-    return float(window.heights[pixel] - mean)
-
-
-@subkernel
-def open_share(window: Window, pixel: int, ring: int, level: float) -> float:
-    """The share of a ring around a pixel that lies below `level`."""
-    x, y, steps, count = pixel % window.width, pixel // window.width, window.rings[ring], 0
-    for i in range(len(steps)):
-        count += _height(window, x + steps[i, 0], y + steps[i, 1]) < level
-        count += _height(window, x - steps[i, 0], y - steps[i, 1]) < level
-    return count / (2 * len(steps))
-
-
-@subkernel
-def _height(window: Window, x: int, y: int) -> float:
-    """That of the nearest pixel within the frame."""
-    row, column = min(max(y, 1), window.rows - 2), min(max(x, 1), window.width - 2)
-    return np.float64(window.heights[row * window.width + column])
-
-
-@subkernel
-def square_mm2(window: Window, across_px: float, down_px: float) -> float:
-    across_mm, down_mm = across_px * window.x_mm, down_px * window.y_mm
-    return across_mm * across_mm + down_mm * down_mm
+    """Each window is the x and y on the sheet, those in the image, a width and a height."""
+    above, below = scratch[0], scratch[1]
+    for i in range(len(windows)):
+        x, y, width, gain, cell = windows[i, 2], windows[i, 3], windows[i, 4], gains[i], -1
+        for row in range(windows[i, 5]):
+            if cell != int(row_cells[y + row]):
+                cell = int(row_cells[y + row])
+                for side in range(2):
+                    for column in range(width):
+                        left = int(column_cells[x + column])
+                        low, high = background[cell + side, left], background[cell + side, left + 1]
+                        scratch[side, column] = low + (column_cells[x + column] - left) * (
+                            high - low
+                        )
+            source, heights = pixels[y + row, x:], sheet[windows[i, 1] + row, windows[i, 0] :]
+            share = row_cells[y + row] - cell
+            for column in range(width):
+                level = above[column] + share * (below[column] - above[column])
+                heights[column] = (source[column] - level) * gain
