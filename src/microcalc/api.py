@@ -48,7 +48,16 @@ def trace(
     spacing_mm: float | tuple[float, float] | None = None,
     invert: bool = False,
 ) -> detection.Trace:
-    """Run the detector, and keep what every stage made. The parameters are those of `detect`.
+    """Run the detector on one image, and keep what every stage made.
+
+    Args:
+        image: A path, a pydicom dataset or a `Mammogram`.
+        model: `"default"`, `"paper"`, a model folder or a loaded model.
+        spacing_mm: The pixel size in millimetres, for a file that states none.
+        invert: The file is a negative, with nothing in it to say so.
+
+    Raises:
+        Refusal: The image cannot be analysed. The message gives the cause.
 
     Example:
         top_hat = microcalc.trace("scan.dcm").enhanced

@@ -46,7 +46,24 @@ NO_OUTLINES = (
 
 @dataclass(frozen=True)
 class Acquisition:
-    """What a file says about its image; empty text where it does not say."""
+    """What a file says about its image; empty text where it does not say.
+
+    Attributes:
+        kind: Such as `film`, `digital` or `synthetic`.
+        raw: Whether it is a For Processing image.
+        side: `L` or `R`.
+        view: Such as `CC` or `MLO`.
+        vendor: The maker of the scanner.
+        spacing_source: The DICOM attribute that gave the pixel size, or `option` or `table`.
+        view_modifier: Such as `implant displaced`.
+        patient_id: It groups images, and is never stored or shown.
+        study_uid: Likewise.
+        polarity: Why dense tissue is taken to be bright: by convention (`assumed`), by the
+            header (`stated`), or because the caller said to invert it (`inverted`).
+
+    Example:
+        microcalc.read("scan.dcm").acquisition.view  # "CC"
+    """
 
     kind: Kind = "unknown"
     raw: bool = False
@@ -55,16 +72,24 @@ class Acquisition:
     vendor: str = ""
     spacing_source: str = ""
     view_modifier: str = ""
-    # These two identify a person: they group images, and are never stored or shown.
     patient_id: str = field(default="", repr=False)
     study_uid: str = field(default="", repr=False)
-    # Why dense tissue is taken to be bright: by convention, by the header, or by `invert`.
     polarity: Literal["assumed", "stated", "inverted"] = field(default="assumed", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """What is known of an image, short of its pixels. `shape` is (rows, columns)."""
+    """What is known of an image, short of its pixels.
+
+    Attributes:
+        acquisition: What its file says about it.
+        shape: Its rows and columns, if known.
+        spacing: The millimetres between its rows (`y_mm`) and its columns (`x_mm`), if known.
+        pixel_hash: Names its pixels; empty if they were not decoded.
+
+    Example:
+        height_px, width_px = microcalc.read("scan.dcm").facts.shape
+    """
 
     acquisition: Acquisition = Acquisition()
     shape: tuple[int, int] | None = None
@@ -76,7 +101,17 @@ class Facts:
 class Mammogram:
     """A grey image in which denser tissue is brighter, on any scale of grey levels.
 
-    `spacing_mm` is the pixel size, or the pair (between rows, between columns).
+    Attributes:
+        pixels: A two-dimensional array. Types other than `uint8` and `uint16` become `float32`.
+        spacing_mm: The pixel size in millimetres, or the pair (between rows, between columns).
+        acquisition: What its file said about it.
+
+    Raises:
+        Refusal: The pixels are no finite grey levels, or their size or number is out of range.
+
+    Example:
+        pixels = microcalc.read("scan.dcm").pixels
+        findings = microcalc.detect(microcalc.Mammogram(pixels, spacing_mm=0.2))
     """
 
     pixels: Array = field(repr=False)
@@ -102,6 +137,7 @@ class Mammogram:
 
     @property
     def spacing(self) -> Spacing:
+        """The millimetres between rows (`y_mm`) and between columns (`x_mm`)."""
         return as_spacing(self.spacing_mm)
 
     def shape_at(self, spacing_mm: float) -> tuple[int, int]:
@@ -118,6 +154,7 @@ class Mammogram:
 
     @property
     def facts(self) -> Facts:
+        """All that is known of it but its pixels."""
         return Facts(self.acquisition, self.shape, self.spacing, self.pixel_hash)
 
 
@@ -128,13 +165,18 @@ class Calcification:
     Results from microcalc 0.1.0 have no outline, length, width or area, and only a rough size.
 
     Attributes:
-        x_px, y_px: Its middle, which lies on it.
+        x_px: The column of its middle, which lies on it.
+        y_px: The row of its middle.
         score: The classifier's output; 0 for a plain neighbour that the classifier passed over.
         size_mm: The diameter of a disc of its area.
-        contrast: Its height over the noise.
-        length_mm, width_mm: Its greatest and its least width between parallel lines.
+        contrast: Its height over the tissue, as a multiple of the noise.
+        length_mm: Its greatest width between parallel lines.
+        width_mm: Its least width between parallel lines.
         area_mm2: That of its pixels.
         outline: A polygon of (x, y) along the outer edges of its pixels.
+
+    Example:
+        sizes_mm = [each.size_mm for each in microcalc.detect("scan.dcm").calcifications]
     """
 
     x_px: float
@@ -150,11 +192,24 @@ class Calcification:
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    """One finding. `score` is 1 / (1 + f), f being the false marks per normal image at its level.
+    """A group of calcifications. It is one of `Findings.clusters` if its score is high enough.
 
-    `size_mm` is its greatest width, and `outline` a polygon of (x, y) that clears every spot.
-    `area_mm2` is the area that it covers: the convex hull of its calcifications. That and the
-    properties are None if the calcifications were not outlined.
+    `area_mm2` and the properties are None if the calcifications were not outlined.
+
+    Attributes:
+        x_px: The column of its centre.
+        y_px: The row of its centre.
+        score: 1 / (1 + f), where f is the number of false marks per normal image that score as
+            high. It is not a probability of cancer.
+        size_mm: Its greatest width.
+        extent: `grouped`, `linear`, `regional` or `diffuse`, from its geometry.
+        outline: A polygon of (x, y) in pixels that clears every calcification.
+        calcifications: Those that it is made of.
+        area_mm2: The area of their convex hull.
+
+    Example:
+        for cluster in microcalc.detect("scan.dcm").clusters:
+            print(cluster.x_px, cluster.y_px, cluster.score, len(cluster.calcifications))
     """
 
     x_px: float
@@ -169,7 +224,7 @@ class Cluster:
     @property
     def calcified_mm2(self) -> float | None:
         """The sum of its calcifications' areas."""
-        return self.area_mm2 and sum(spot.area_mm2 or 0 for spot in self.calcifications)
+        return self.area_mm2 and sum(each.area_mm2 or 0 for each in self.calcifications)
 
     @property
     def density_per_mm2(self) -> float | None:
@@ -179,19 +234,19 @@ class Cluster:
     @property
     def mean_size_mm(self) -> float | None:
         """The mean of its calcifications' diameters."""
-        return self.area_mm2 and fmean(spot.size_mm for spot in self.calcifications)
+        return self.area_mm2 and fmean(each.size_mm for each in self.calcifications)
 
     @property
     def size_sd_mm(self) -> float | None:
         """The standard deviation of those diameters, with their count as the divisor."""
-        return self.area_mm2 and float(np.std([spot.size_mm for spot in self.calcifications]))
+        return self.area_mm2 and float(np.std([each.size_mm for each in self.calcifications]))
 
     @property
     def elongated_share(self) -> float | None:
         """The share of its calcifications that are at least twice as long as wide."""
         return self.area_mm2 and fmean(
-            (spot.length_mm or 0) >= ELONGATED * (spot.width_mm or 0)
-            for spot in self.calcifications
+            (each.length_mm or 0) >= ELONGATED * (each.width_mm or 0)
+            for each in self.calcifications
         )
 
     def __repr__(self) -> str:
@@ -203,13 +258,20 @@ class Cluster:
 
 @dataclass(frozen=True, slots=True)
 class Other:
-    """Something bright that is no cluster: an artery, a coarse calcification or a foreign object.
+    """A finding that is no cluster: an artery, a coarse calcification or a foreign object.
 
-    (`x_px`, `y_px`) lies on it, `size_mm` is its greatest width, and `outline` is a polygon of
-    (x, y) around it, which follows the bends of a vessel or a wire.
+    Attributes:
+        kind: `artery`, `coarse` or `foreign`.
+        x_px: The column of a point on it.
+        y_px: The row of that point.
+        size_mm: Its greatest width.
+        outline: A polygon of (x, y) in pixels, which follows the bends of a vessel or a wire.
+        length_mm: For an artery, its length along the vessel.
+        area_mm2: For an artery, the area of the calcified parts of its wall.
+        calcified: The outlines of those parts.
 
-    An artery also has a `length_mm` along the vessel, the outlines of the `calcified` parts of its
-    wall, and their `area_mm2`.
+    Example:
+        [other for other in microcalc.detect("scan.dcm").others if other.kind == "artery"]
     """
 
     kind: OtherKind
@@ -227,10 +289,17 @@ class Other:
 
 @dataclass(frozen=True)
 class Findings:
-    """Every proposal in one image, best first, and the score from which one counts as a cluster.
+    """What the detector found in one image.
 
-    `others` says what else is there. It has no part in any score. `shape` is the image's rows and
-    columns, if the calcifications were outlined.
+    Attributes:
+        proposals: Every group that it considered, best first, whatever its score.
+        min_score: The score, from 0 to 1, from which a proposal is one of `clusters`.
+        others: What else is there. It has no part in any score.
+        shape: The image's rows and columns, if the calcifications were outlined.
+
+    Example:
+        findings = microcalc.detect("scan.dcm")
+        near_misses = [each for each in findings.proposals if 0.5 < each.score < 0.8]
     """
 
     proposals: tuple[Cluster, ...]
@@ -244,6 +313,7 @@ class Findings:
 
     @property
     def clusters(self) -> tuple[Cluster, ...]:
+        """The proposals that reach `min_score`, best first."""
         return tuple(cluster for cluster in self.proposals if cluster.score >= self.min_score)
 
     @property
@@ -254,7 +324,7 @@ class Findings:
     @property
     def calcifications(self) -> tuple[Calcification, ...]:
         """Those of all `clusters`, in order."""
-        return tuple(spot for cluster in self.clusters for spot in cluster.calcifications)
+        return tuple(each for cluster in self.clusters for each in cluster.calcifications)
 
     @property
     def artery_length_mm(self) -> float:
@@ -276,7 +346,7 @@ class Findings:
             image = microcalc.read("scan.dcm")
             skimage.measure.regionprops(microcalc.detect(image).mask(), image.pixels)
         """
-        return self._labelled([spot.outline for spot in self.calcifications])
+        return self._labelled([each.outline for each in self.calcifications])
 
     def artery_mask(self) -> Array:
         """True on the calcified parts of arteries, in the stored image's shape.
@@ -322,7 +392,7 @@ class Findings:
         for number, cluster in enumerate(self.clusters, 1):
             label = f"{number}: {cluster.score:.3f}"
             drawing.show_outline(axes, cluster.outline, label, drawing.CLUSTER)
-        drawing.show_thin(axes, [spot.outline for spot in self.calcifications if spot.outline])
+        drawing.show_thin(axes, [each.outline for each in self.calcifications if each.outline])
         return axes
 
     def __repr__(self) -> str:
@@ -334,7 +404,16 @@ class Findings:
 
 @dataclass(frozen=True, slots=True)
 class Circle:
-    """A place that a truth table names."""
+    """A place that a truth table names.
+
+    Attributes:
+        x_px: The column of its centre.
+        y_px: The row of its centre.
+        radius_px: Its radius in pixels.
+
+    Example:
+        Circle(x_px=412, y_px=903, radius_px=25)
+    """
 
     x_px: float
     y_px: float
@@ -343,7 +422,16 @@ class Circle:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """What a reviewer said of a place: the `reason` for a rejection, or words on a cluster."""
+    """What a reviewer said of a place.
+
+    Attributes:
+        reason: Why a mark was rejected: `artery`, `coarse`, `artefact` or `nothing`.
+        label: A word for a cluster.
+        note: Any text on it.
+
+    Example:
+        Remark(label="amorphous", note="also in the prior exam")
+    """
 
     reason: Reason = ""
     label: str = ""
@@ -354,10 +442,21 @@ class Remark:
 class Case:
     """What a truth table says about one image, gathered from its rows.
 
-    `kind` is `cluster` if it has a located cluster, `unlocated` if it has calcifications without a
-    position, `other` for another abnormality, and `partial` if all that is known is `rejected`:
-    the marks that a reviewer turned down. `invert` is for `read`: the file is a negative.
-    `remarks` has an entry for each of those circles about which more is said.
+    Attributes:
+        image: Its file.
+        kind: `cluster` if it has a located cluster, `normal` if it has no abnormality, `unlocated`
+            if it has calcifications without a position, `other` for another abnormality, and
+            `partial` if all that is known is `rejected`.
+        patient: Any text that is equal for one person's images.
+        spacing_mm: The pixel size in millimetres, if it is to override the file's.
+        clusters: The true clusters.
+        rejected: The marks that a reviewer turned down.
+        extras: The cells of the user's own columns.
+        invert: The file is a negative, with nothing in it to say so.
+        remarks: An entry for each of those circles about which more is said.
+
+    Example:
+        Case(Path("film.png"), "cluster", "ann", spacing_mm=0.05, clusters=(Circle(412, 903, 25),))
     """
 
     image: Path

@@ -15,9 +15,18 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class Perceptron:
-    """Layer l computes `x @ weights[l] + biases[l]`, and all but the last then take the tanh.
+    """A trained network.
 
+    Layer l computes `x @ weights[l] + biases[l]`, and all but the last then take the tanh.
     A single output is the log-odds of class 1; several are one per class, for a softmax.
+
+    Attributes:
+        weights: For each layer, an array of inputs x outputs.
+        biases: For each layer, one number for each output.
+
+    Example:
+        network = Perceptron.random((4, 8, 3), np.random.default_rng(0))
+        network.probabilities(np.zeros((10, 4))).shape  # (10, 3)
     """
 
     weights: tuple[Floats, ...]
@@ -42,7 +51,7 @@ class Perceptron:
 
     @classmethod
     def random(cls, sizes: Sequence[int], rng: np.random.Generator) -> Self:
-        """An untrained network with Glorot's uniform weights."""
+        """An untrained network with layers of these `sizes`, and Glorot's weights from `rng`."""
         weights = (rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)) for shape in pairwise(sizes))
         return cls(tuple(weights), tuple(np.zeros(size, np.float32) for size in sizes[1:]))
 
@@ -52,7 +61,7 @@ class Perceptron:
         return (len(self.weights[0]), *(weights.shape[-1] for weights in self.weights))
 
     def logits(self, x: ArrayLike) -> Floats:
-        """The last layer's values (n x outputs) for n patterns."""
+        """The last layer's values (n x outputs) for the patterns `x` (n x inputs)."""
         from .activation import activate  # A process that only loads a model then needs no Numba.
 
         x = np.asarray(x, np.float32)
@@ -66,7 +75,7 @@ class Perceptron:
         return logits.reshape(*x.shape[:-1], logits.shape[1])
 
     def probabilities(self, x: ArrayLike) -> NDArray[np.float64]:
-        """Each class's posterior (n x classes); a single output gives two columns."""
+        """Each class's posterior (n x classes) for `x`; a single output gives two columns."""
         logits = self.logits(x).astype(np.float64)
         if logits.shape[-1] == 1:
             logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)

@@ -12,12 +12,19 @@ Optimiser = Literal["descent", "adam"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The paper's rule is `optimiser="descent", batch_size=1, normalised=False`."""
+    """How to train a perceptron.
+
+    Example:
+        Settings(hidden=(16, 8), metaplasticity="posterior", epochs=20)
+        Settings(optimiser="descent", batch_size=1, normalised=False)  # The paper's rule.
+    """
 
     hidden: tuple[int, ...] = (32,)
+    """The number of units in each hidden layer."""
     output_per_class: bool = False
     """Give two classes a softmax pair, as more classes always have, instead of one logistic."""
     metaplasticity: Metaplasticity = "gaussian"
+    """How a pattern's rarity is measured; `"none"` is plain backpropagation."""
     a: float = 39.0
     """The Gaussian's height A. It cancels out when the factors are normalised."""
     b: float = 0.5
@@ -30,13 +37,17 @@ class Settings:
     """So that no wrong label or outlier takes over: the least posterior that is believed and, when
     normalised, the least f* as a share of the median pattern's."""
     optimiser: Optimiser = "adam"
+    """Adam, or `"descent"` without momentum."""
     learning_rate: float = 0.003
+    """The size of a step, eta."""
     decay: bool = False
     """Lower the learning rate linearly, to zero at the end of the last epoch."""
     weight_decay: float = 0.0
     """Each step shrinks the weights, but not the biases, by this times the learning rate."""
     batch_size: int = 32
+    """The patterns whose gradients are averaged for one step."""
     epochs: int = 50
+    """The passes over the training set."""
 
     def __post_init__(self) -> None:
         layers = isinstance(self.hidden, Sequence) and all(map(_is_count, self.hidden))

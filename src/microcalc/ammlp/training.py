@@ -21,9 +21,22 @@ def train(
     rng: np.random.Generator | int = 0,
     start: Perceptron | None = None,
 ) -> Perceptron:
-    """Fit patterns (n x inputs) to their classes, numbered from 0, by cross-entropy.
+    """Fit a perceptron to labelled patterns, by cross-entropy.
 
-    Training goes on from `start`, if given, whose layers then overrule those of the settings.
+    Args:
+        x: The patterns, n x inputs. They should be centred, and of about unit size.
+        labels: Each pattern's class, numbered from 0.
+        settings: How to train; by default `Settings()`.
+        rng: A generator or a seed, for the first weights and the order of the patterns.
+        start: A network to train further. Its layers then overrule those of the settings.
+
+    Raises:
+        MicrocalcError: The patterns or labels are unusable, or the weights overflowed.
+
+    Example:
+        x = np.random.default_rng(0).standard_normal((500, 2))
+        network = train(x, x[:, 0] > x[:, 1], Settings(hidden=(8,), epochs=10))
+        network.probabilities([[2, 0]]).argmax()  # 1
     """
     return deque(train_by_epoch(x, labels, settings, rng, start), maxlen=1).pop()
 
@@ -35,7 +48,20 @@ def train_by_epoch(
     rng: np.random.Generator | int = 0,
     start: Perceptron | None = None,
 ) -> Iterator[Perceptron]:
-    """As `train`, but yields the network after each epoch."""
+    """Train as `train` does, and yield the network after each epoch.
+
+    Args:
+        x: The patterns, n x inputs. They should be centred, and of about unit size.
+        labels: Each pattern's class, numbered from 0.
+        settings: How to train; by default `Settings()`.
+        rng: A generator or a seed, for the first weights and the order of the patterns.
+        start: A network to train further. Its layers then overrule those of the settings.
+
+    Example:
+        x = np.random.default_rng(0).standard_normal((500, 2))
+        for network in train_by_epoch(x, x[:, 0] > 0, Settings(epochs=3)):
+            print(network.probabilities([[2, 0]]))
+    """
     settings, rng = settings or Settings(), np.random.default_rng(rng)
     x, labels = _checked(x, labels)
     classes = max(2, int(labels.max()) + 1)

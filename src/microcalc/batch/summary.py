@@ -14,10 +14,28 @@ _LISTED = 10
 
 @dataclass(frozen=True)
 class Summary:
-    """The counts are of this call's inputs, but `exams` is of the whole folder. It prints as prose.
+    """What a call of `detect_all` did. It prints as the command's summary.
 
-    `reused` inputs needed no new analysis. `reasons` says why an image was not analysed, and
-    `problems` why its pictures, masks or DICOM results are missing.
+    All but `exams` is about the call's own inputs, and not about other images in the folder.
+
+    Attributes:
+        folder: The results folder.
+        min_score: The score from which clusters were counted.
+        analysed: How many images have findings.
+        refused: How many cannot be analysed.
+        failed: How many broke the attempt. The next call tries them again.
+        reused: How many of all those needed no new analysis.
+        clusters: The number of clusters in them.
+        images_with_clusters: How many images have at least one.
+        exams: The number of the folder's exams that are `flagged`, `clear` and `incomplete`.
+        reasons: For each image that was not analysed, why not.
+        problems: For each image whose pictures, masks or DICOM results are missing, why.
+        notes: Cautions about the results, in words.
+
+    Example:
+        summary = microcalc.detect_all("scans", "results")
+        for image, reason in summary.reasons.items():
+            print(image, reason)
     """
 
     folder: Path

@@ -62,6 +62,7 @@ class Input:
         }
 
     def read(self) -> Mammogram:
+        """Read the file with these options. Raises `Refusal` if it cannot be analysed."""
         return read(self.path, **self.options)
 
 

@@ -16,14 +16,26 @@ from .seeds import RandomState, generator
 
 
 class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A multilayer perceptron in which rare patterns take larger steps.
+    """A multilayer perceptron in which rare patterns take larger steps, for scikit-learn.
 
-    The parameters are the fields of `microcalc.ammlp.Settings`, and `standardise`, which gives each
-    feature zero mean and unit variance: the Gaussian factor measures rarity as distance from zero,
-    so on raw features it would favour whichever patterns have the largest numbers. Unless `hidden`
-    is given, there is one hidden layer with four units for each class.
+    The parameters not listed here are the fields of `microcalc.ammlp.Settings`.
 
-    Fitting sets `classes_`, `scaler_` and `network_`, a `microcalc.ammlp.Perceptron`.
+    Args:
+        hidden: The units in each hidden layer; by default one layer, with four for each class.
+        standardise: Give each feature zero mean and unit variance. The Gaussian factor measures
+            rarity as distance from zero, so on raw features it would favour whichever patterns
+            have the largest numbers.
+        random_state: The seed for the first weights and the order of the patterns.
+
+    Attributes:
+        classes_: The labels that `fit` saw.
+        scaler_: The fitted `StandardScaler`.
+        network_: The trained `microcalc.ammlp.Perceptron`.
+
+    Example:
+        x = np.random.default_rng(0).standard_normal((200, 2))
+        classifier = microcalc.AMMLPClassifier().fit(x, np.where(x[:, 0] > 0, "right", "left"))
+        classifier.predict([[2, 0]]).tolist()  # ["right"]
     """
 
     def __init__(
@@ -64,6 +76,7 @@ class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the labels `y`, of any kind, from the patterns `X` (n x features)."""
         X, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -79,10 +92,12 @@ class AMMLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """For each row of `X`, the posterior of each of `classes_`."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False)
         return self.network_.probabilities(self.scaler_.transform(X))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest label for each row of `X`."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])

@@ -23,9 +23,22 @@ class SelfOrganizingMap(
     ClusterMixin,  # type: ignore[misc]
     BaseEstimator,  # type: ignore[misc]
 ):
-    """Kohonen's map, used as `KMeans` is. The parameters are those of `microcalc.segmentation.som`.
+    """Kohonen's map, used as scikit-learn's `KMeans` is.
 
-    Fitting sets `labels_` and `cluster_centers_`. Unit u lies at `divmod(u, columns)` on the grid.
+    Args:
+        shape: The rows and columns of the grid. Unit u lies at `divmod(u, columns)`.
+        steps: How many random points to show the map, as in `microcalc.segmentation.som`.
+        learning_rate: The share of its distance by which the winner moves at first.
+        sigma: The neighbourhood's first width in grid cells; by default half the longer side.
+        random_state: The seed for the start and the order of the points.
+
+    Attributes:
+        cluster_centers_: Each unit's prototype.
+        labels_: The winning unit of each point that `fit` saw.
+
+    Example:
+        points = np.random.default_rng(0).random((1000, 3))
+        rows, columns = np.divmod(microcalc.SelfOrganizingMap((3, 4)).fit_predict(points), 4)
     """
 
     def __init__(
@@ -44,6 +57,7 @@ class SelfOrganizingMap(
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Train the map on the points `X` (n x features). `y` is ignored."""
         X = validate_data(self, X)
         self.cluster_centers_ = som(
             X,

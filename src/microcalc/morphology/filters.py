@@ -21,33 +21,93 @@ _CROSS = ((0, 1, 0), (1, 1, 1), (0, 1, 0))
 
 
 def erode(pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer") -> Pixels:
-    """The AND of the pixels under the footprint."""
+    """The AND of the pixels under the footprint.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        erode(np.uint8([[5, 9, 9, 9, 5]]), np.ones((1, 3)))  # [[5, 5, 9, 5, 5]]
+    """
     return _filter(pixels, footprint, coding, _erode)
 
 
 def dilate(pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer") -> Pixels:
-    """The OR of the pixels under the reflected footprint: a lone pixel grows into the footprint."""
+    """The OR of the pixels under the reflected footprint: a lone pixel grows into the footprint.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        dilate(np.uint8([[5, 5, 9, 5, 5]]), np.ones((1, 3)))  # [[5, 9, 9, 9, 5]]
+    """
     return _filter(pixels, footprint, coding, _dilate)
 
 
 def opening(
     pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer"
 ) -> Pixels:
-    """Erosion, then dilation: removes bright details that the footprint does not fit into."""
+    """Erosion, then dilation: removes bright details that the footprint does not fit into.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        opening(np.uint8([[5, 5, 9, 5, 5]]), np.ones((1, 3)))  # [[5, 5, 5, 5, 5]]
+    """
     return _filter(pixels, footprint, coding, _erode, _dilate)
 
 
 def closing(
     pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer"
 ) -> Pixels:
-    """Dilation, then erosion: fills small dark details."""
+    """Dilation, then erosion: fills small dark details.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        closing(np.uint8([[5, 5, 1, 5, 5]]), np.ones((1, 3)))  # [[5, 5, 5, 5, 5]]
+    """
     return _filter(pixels, footprint, coding, _dilate, _erode)
 
 
 def top_hat(
     pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer"
 ) -> Pixels:
-    """The image less its opening: the small bright details alone."""
+    """The image less its opening: the small bright details alone.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        top_hat(np.uint8([[5, 5, 9, 5, 5]]), np.ones((1, 3)))  # [[0, 0, 4, 0, 0]]
+    """
     opened = opening(pixels, footprint, coding)
     return np.subtract(pixels, opened, out=opened)
 
@@ -55,7 +115,19 @@ def top_hat(
 def bottom_hat(
     pixels: Pixels, footprint: ArrayLike = _CROSS, coding: Coding = "thermometer"
 ) -> Pixels:
-    """The closing less the image: the small dark details alone."""
+    """The closing less the image: the small dark details alone.
+
+    Args:
+        pixels: A two-dimensional image of `uint8` or `uint16`.
+        footprint: An array whose non-zero cells count; by default a 3 x 3 cross.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Returns:
+        A new image of the same shape and type.
+
+    Example:
+        bottom_hat(np.uint8([[5, 5, 1, 5, 5]]), np.ones((1, 3)))  # [[0, 0, 4, 0, 0]]
+    """
     closed = closing(pixels, footprint, coding)
     return np.subtract(closed, pixels, out=closed)
 

@@ -18,24 +18,62 @@ _CODINGS = get_args(Coding)
 
 
 def logic_not(pixels: Pixels, coding: Coding = "thermometer") -> Pixels:
-    """The negative image, which is the same in both codings."""
+    """The negative image, which is the same in both codings.
+
+    Args:
+        pixels: An array of `uint8` or `uint16`.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Example:
+        logic_not(np.uint8([0, 200]))  # [255, 55]
+    """
     return ~checked(pixels, coding)
 
 
 def logic_and(first: Pixels, second: Pixels, coding: Coding = "thermometer") -> Pixels:
-    """The common bits; in thermometer coding, the minimum."""
+    """The common bits; in thermometer coding, the minimum.
+
+    Args:
+        first: An array of `uint8` or `uint16`.
+        second: Another of the same shape and type.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Example:
+        logic_and(np.uint8([12]), np.uint8([10]))  # [10]
+        logic_and(np.uint8([12]), np.uint8([10]), "binary")  # [8]
+    """
     first, second = _checked_pair(first, second, coding)
     return first & second if coding == "binary" else np.minimum(first, second)
 
 
 def logic_or(first: Pixels, second: Pixels, coding: Coding = "thermometer") -> Pixels:
-    """The bits of either; in thermometer coding, the maximum."""
+    """The bits of either; in thermometer coding, the maximum.
+
+    Args:
+        first: An array of `uint8` or `uint16`.
+        second: Another of the same shape and type.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Example:
+        logic_or(np.uint8([12]), np.uint8([10]))  # [12]
+        logic_or(np.uint8([12]), np.uint8([10]), "binary")  # [14]
+    """
     first, second = _checked_pair(first, second, coding)
     return first | second if coding == "binary" else np.maximum(first, second)
 
 
 def logic_xor(first: Pixels, second: Pixels, coding: Coding = "thermometer") -> Pixels:
-    """The bits that differ; in thermometer coding, the absolute difference."""
+    """The bits that differ; in thermometer coding, the absolute difference.
+
+    Args:
+        first: An array of `uint8` or `uint16`.
+        second: Another of the same shape and type.
+        coding: What the planes are: `"thermometer"` levels, or `"binary"` bits.
+
+    Example:
+        logic_xor(np.uint8([12]), np.uint8([10]))  # [2]
+        logic_xor(np.uint8([12]), np.uint8([10]), "binary")  # [6]
+    """
     difference: Pixels = logic_or(first, second, coding) - logic_and(first, second, coding)
     return difference
 

@@ -15,7 +15,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """A data frame for each table of a results folder."""
+    """A data frame for each table of a results folder, as `load_results` returns them.
+
+    Attributes:
+        images: A row for each input, whether it was analysed or not.
+        clusters: A row for each cluster at or above the run's `min_score`.
+        calcifications: A row for each calcification of those clusters.
+        others: A row for each artery, coarse calcification and foreign object.
+        exams: A row for each DICOM study.
+
+    Example:
+        microcalc.load_results("results").exams.query("status == 'flagged'")
+    """
 
     images: "DataFrame"
     clusters: "DataFrame"

@@ -99,10 +99,10 @@ class Tables:
 
     def _calcifications(self) -> Iterator[Row]:
         for image, own in groupby(self._record.clusters(), itemgetter(0)):
-            spots = ((number, spot) for _, number, each in own for spot in each.calcifications)
-            for label, (number, spot) in enumerate(spots, 1):
-                cells = columns.row_of(spot, columns.CALCIFICATION)
-                yield image, number, *cells, label if spot.outline else None
+            parts = ((number, each) for _, number, whole in own for each in whole.calcifications)
+            for label, (number, calcification) in enumerate(parts, 1):
+                cells = columns.row_of(calcification, columns.CALCIFICATION)
+                yield image, number, *cells, label if calcification.outline else None
 
     def _others(self) -> Iterator[Row]:
         for image, number, other in self._record.others():
@@ -118,7 +118,10 @@ class Tables:
 
 
 def export(record: Record) -> Tables:
-    """Write a record's tables into its folder, and return them.
+    """Write a record's CSV tables into its folder.
+
+    Args:
+        record: An open record.
 
     Example:
         with Record.open("results") as record:

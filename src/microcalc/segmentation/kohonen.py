@@ -25,11 +25,25 @@ def som(
     learning_rate: float = 0.5,
     sigma: float | None = None,
 ) -> Floats:
-    """The prototypes (rows * columns x d) of a map of `shape`, row by row.
+    """Train a self-organising map, whose neighbouring units come to hold similar prototypes.
 
-    Each step shows the map one random point: by default 500 steps a unit, or one a point if that is
-    more. The learning rate and the neighbourhood's width `sigma` (by default half the longer side,
-    in grid cells) both fall to zero.
+    Args:
+        points: An n x d array of finite numbers.
+        shape: The rows and columns of the grid.
+        rng: A generator or a seed, for the start and the order of the points.
+        start: The first prototypes; by default points drawn at random.
+        steps: How many random points to show the map. By default 500 for each unit, or one for
+            each point if that is more.
+        learning_rate: The share of its distance by which the winner moves at first; up to 1.
+        sigma: The neighbourhood's first width in grid cells; by default half the longer side.
+            It falls to zero, as the learning rate does.
+
+    Returns:
+        The prototypes, (rows * columns) x d, row by row.
+
+    Example:
+        points = np.random.default_rng(0).random((1000, 3))
+        grid = som(points, (4, 5)).reshape(4, 5, 3)
     """
     points = np.require(as_points(points), requirements=["C", "W"])
     count = len(points)

@@ -19,10 +19,22 @@ def kmeans(
     tolerance: float = 1e-4,
     max_iterations: int = 300,
 ) -> Floats:
-    """The k prototypes (k x d) at a local minimum of the points' summed squared distances.
+    """Find k prototypes at a local minimum of the points' summed squared distances from them.
 
-    Iteration ends when the prototypes' squared movements add up to no more than `tolerance` times
-    the mean variance of the features. A prototype without points stays where it is.
+    Args:
+        points: An n x d array of finite numbers.
+        k: How many prototypes to find, from 1 to n.
+        rng: A generator or a seed, for the k-means++ start.
+        start: The first prototypes (k x d), in place of that start.
+        tolerance: Iteration ends when the prototypes' squared movements add up to no more than
+            this times the mean variance of the features.
+        max_iterations: It also ends after this many steps.
+
+    Returns:
+        The prototypes, k x d. One without points stays where it started.
+
+    Example:
+        kmeans([[0.0], [1.0], [10.0], [11.0]], 2, start=[[0], [5]])  # [[0.5], [10.5]]
     """
     points = as_points(points)
     if not 1 <= k <= len(points):

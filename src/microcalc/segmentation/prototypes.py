@@ -16,7 +16,15 @@ _BLOCK = 1024
 
 
 def nearest(points: ArrayLike, prototypes: ArrayLike) -> Labels:
-    """The index of each point's nearest prototype; of equally near ones, the first."""
+    """The index of each point's nearest prototype; of equally near ones, the first.
+
+    Args:
+        points: An n x d array of finite numbers.
+        prototypes: A k x d array, such as `kmeans` and `som` return.
+
+    Example:
+        nearest([[0.0], [9.0], [2.0]], [[1.0], [10.0]])  # [0, 1, 0]
+    """
     points = as_points(points)
     labels, distances = np.empty(len(points), np.int32), np.empty(len(points), points.dtype)
     assign(points.T.copy(), as_prototypes(prototypes, points), labels, distances)

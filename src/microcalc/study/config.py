@@ -15,7 +15,16 @@ from microcalc.training.config import TomlSettings
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ammlp.Settings):
-    """A named way to train; by default as in the paper, by plain descent after each pattern."""
+    """A named way to train, with the fields of `microcalc.ammlp.Settings`.
+
+    By default it trains as the paper does, by plain descent after each pattern.
+
+    Attributes:
+        name: What the study's tables call it.
+
+    Example:
+        Config(learners=(Learner(name="plain", metaplasticity="none"), Learner(name="steep", b=2)))
+    """
 
     name: str
     hidden: tuple[int, ...] = (8,)
@@ -52,11 +61,20 @@ class Alternatives(Section):
 
 
 class Config(TomlSettings):
+    """What the study compares, and how often.
+
+    Example:
+        print(Config(seeds=10, training_spots=(200, 20_000)).toml())
+    """
+
     seeds: int = Field(default=5, ge=2)
     """Each draws the normal regions, the planted spots, the folds and the weights anew."""
     folds: int = Field(default=3, ge=2)
+    """The number of parts into which the patients are split."""
     region_px: int = Field(default=256, ge=64)
+    """A region's side, in pixels of 0.2 mm."""
     regions_per_normal: int = Field(default=1, ge=1)
+    """How many regions are cut from each normal image."""
     training_spots: tuple[PositiveInt, ...] = Field(default=(100, 500, 5000), min_length=1)
     """Every learner gets each of these sizes of training set; the stages get the largest."""
     stages: Stages = Stages(
@@ -64,8 +82,11 @@ class Config(TomlSettings):
         classification=Classification(features="window"),
         grouping=Grouping(min_density=0.01),
     )
+    """The reference method."""
     alternatives: Alternatives = Alternatives()
+    """The codings, footprints and segmentations that are tried in its place."""
     planting: Planting = Planting(clusters=3, strays=0, mimics=0, speckled_share=0)
+    """What is planted in the copy of each normal region."""
     learners: tuple[Learner, ...] = Field(
         default=(
             Learner(name="backpropagation", metaplasticity="none"),

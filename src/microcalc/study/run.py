@@ -32,7 +32,21 @@ def study(
     seed: int = 0,
     save_stages: bool = False,
 ) -> str:
-    """Run the experiment from `seed` upwards into the new folder `out`, and return its summary."""
+    """Run the paper's experiment on labelled images. This is `microcalc study`.
+
+    Args:
+        truth: A truth table with located clusters, normal images and a `patient` column.
+        out: A new folder for the tables and figures.
+        config: What to compare; by default `Config()`.
+        seed: The first of the seeds.
+        save_stages: Also write each region as it is, enhanced and segmented.
+
+    Returns:
+        The summary in Markdown, as it is written to `summary.md`.
+
+    Example:
+        print(study("truth.csv", "study", Config(seeds=2)))
+    """
     truth, out, config = Path(truth), Path(out), config or Config()
     require_empty(out, "the study")
     cases = read_truth(truth)

@@ -22,8 +22,10 @@ class Run:
         model_source: What `load_model` takes, or empty if no one model made the findings.
         seen: The pixel hashes of the images that the model learnt from.
         calibrated_on: The kinds of image for which its scores hold.
-        spacing_mm, invert: The options with which images are read.
-        min_score, keep: The threshold and the kept columns of the latest export.
+        spacing_mm: The pixel size in millimetres that was given for files that state none.
+        invert: Whether the images were read as negatives.
+        min_score: The threshold of the latest export.
+        keep: The columns and DICOM attributes that it copied.
         dicom_objects: Those that were last asked for, if any were.
         version: The version of microcalc that made the findings.
 
@@ -65,7 +67,20 @@ class Stamp(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What happened to one input: its findings, or the reason why it has none."""
+    """What happened to one input, for `Record.add`: its findings, or the reason why it has none.
+
+    Attributes:
+        input: The file, and how it was read.
+        status: `analysed`, `refused`, `failed` or `pending`.
+        reason: Why it was not analysed.
+        findings: What was found, if it was.
+        facts: What is known of the image.
+
+    Example:
+        source = Input(Path("scan.dcm"))
+        image = source.read()
+        Outcome.analysed(source, image, microcalc.detect(image))
+    """
 
     input: Input
     status: Status
@@ -75,6 +90,7 @@ class Outcome:
 
     @classmethod
     def analysed(cls, input: Input, image: Mammogram, findings: Findings) -> Self:
+        """The outcome of an `input` that was read as `image`, and gave `findings`."""
         return cls(input, "analysed", findings=findings, facts=image.facts)
 
 
@@ -84,11 +100,21 @@ class Entry:
 
     Attributes:
         image: Its path from the run's root.
-        patient, exam: Opaque keys, empty if unknown.
+        input: Its file, and the options with which it was read.
+        status: `analysed`, `refused`, `failed` or `pending`.
+        reason: Why it was not analysed.
+        facts: Its size, pixel size, kind and view.
+        patient: A key such as `P00001`; empty if the patient is unknown.
+        exam: A key such as `X00001`; empty if the study is unknown.
         score: The best proposal's; None unless it was analysed.
         clusters: How many proposals reach the threshold; None unless it was analysed.
         stamp: Its file's at the time, or None if the file could not be opened.
         attributes: The DICOM attributes that are kept with the results.
+
+    Example:
+        with Record.open("results") as record:
+            for entry in record.entries():
+                print(entry.image, entry.status, entry.facts.spacing)
     """
 
     image: str
@@ -104,12 +130,24 @@ class Entry:
     attributes: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
     def kept(self, name: str) -> str:
-        """Its table's cell or, without such a column, its DICOM attribute."""
+        """Its table's cell under `name` or, without such a column, its DICOM attribute."""
         return self.input.cells.get(name, self.attributes.get(name, ""))
 
 
 class Mark(NamedTuple):
-    """A proposal without its details. `cluster` counts from 1 in each image, best first."""
+    """The place and the score of a proposal, as they are scored against the truth.
+
+    Attributes:
+        image: The image's name.
+        cluster: The proposal's number in the image, from 1, best first.
+        x_px: Its centre's column.
+        y_px: Its centre's row.
+        score: From 0 to 1.
+
+    Example:
+        with Record.open("results") as record:
+            best = max(record.marks(), key=lambda mark: mark.score)
+    """
 
     image: str
     cluster: int

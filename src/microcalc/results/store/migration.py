@@ -79,12 +79,12 @@ def _clusters(
     scores: bytes, proposals: bytes, outlines: bytes, calcifications: bytes
 ) -> Iterator[Cluster]:
     corners = ((x_px, y_px) for x_px, y_px in _doubles(outlines, 2).tolist())
-    spots = (
+    specks = (
         Calcification(x_px=x_px, y_px=y_px, score=score, size_mm=size_mm, contrast=contrast)
         for x_px, y_px, score, size_mm, contrast in _doubles(calcifications, 5).tolist()
     )
     rows = np.hstack([_doubles(scores, 1), _doubles(proposals, 6)]).tolist()
-    for score, x_px, y_px, size_mm, extent, corner_count, spot_count in rows:
+    for score, x_px, y_px, size_mm, extent, corner_count, speck_count in rows:
         yield Cluster(
             x_px=x_px,
             y_px=y_px,
@@ -92,7 +92,7 @@ def _clusters(
             size_mm=size_mm,
             extent=_EXTENTS[int(extent)],
             outline=tuple(islice(corners, int(corner_count))),
-            calcifications=tuple(islice(spots, int(spot_count))),
+            calcifications=tuple(islice(specks, int(speck_count))),
         )
 
 

@@ -26,9 +26,14 @@ _NOT_DONE = "not done yet; if the run was stopped or crashed, the same command g
 
 
 class Record:
-    """`Record.open(folder)` reads a results folder, even during a run; `Record.create` writes one.
+    """The record of a run: every image, and every proposal whatever its score.
 
+    `Record.open` reads a results folder, even during a run, and `Record.create` writes one.
     Both work in a `with` statement. A `min_score` left out means that of the latest export.
+
+    Attributes:
+        folder: The results folder.
+        run: What all its images share.
 
     Example:
         with Record.open("results") as record:
@@ -44,14 +49,14 @@ class Record:
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
-        """Open a record of any version, without changing its folder."""
+        """Open the record in a results `folder` of any version, without changing anything."""
         with database.explained(Path(folder)):
             return cls(Path(folder).absolute(), database.for_reading(Path(folder)))
 
     @classmethod
     @contextmanager
     def create(cls, folder: Path | str, run: Run) -> Iterator[Self]:
-        """Start a record, or go on with one that the same model and settings made."""
+        """Start the record of a `run` in `folder`, or go on with one made in the same way."""
         folder = Path(folder).resolve()
         with database.explained(folder), database.for_writing(folder, run) as db:
             run = continuing.agreed(db, folder, run)
@@ -61,6 +66,7 @@ class Record:
                 yield cls(folder, db)
 
     def close(self) -> None:
+        """Close a record that was opened outside a `with` statement."""
         self._db.close()
 
     def __enter__(self) -> Self:
@@ -80,9 +86,16 @@ class Record:
         limit: int = -1,
         min_score: float | None = None,
     ) -> Iterator[Entry]:
-        """The images, or a page of those with a `status`, `text` in their name, or a score.
+        """The images of the run, or some of them.
 
-        By score, the images that were not analysed come first, and then the highest scores.
+        Args:
+            order: By name, or by score: first those not analysed, and then from the highest.
+            status: Only those with this status.
+            text: Only those with this text in their name, in upper or lower case.
+            at_least: Only those whose best score reaches this.
+            offset: How many to pass over.
+            limit: The most to give; -1 for all.
+            min_score: The score from which their `clusters` are counted.
         """
         page = f"{_FILTER} ORDER BY {_ORDERS[order]} LIMIT :limit OFFSET :offset"
         values = {"status": status, "text": text, "at_least": at_least}
@@ -97,7 +110,7 @@ class Record:
         return int(self._db.execute(query, values).fetchone()[0])
 
     def entry(self, image: str, min_score: float | None = None) -> Entry:
-        """Raises KeyError if the run has no such image."""
+        """The entry of the `image` with this name. Raises KeyError if the run has none."""
         for entry in self._select("image = :image", min_score, {"image": image}):
             return entry
         raise KeyError(image)
