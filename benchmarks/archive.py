@@ -33,6 +33,13 @@ import sys, pathlib, microcalc
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     microcalc.detect(microcalc.read(path, spacing_mm=0.2))
 """
+FIRST_IMAGE = """
+import gc, os, sys
+getattr(gc, sys.argv[1])()
+import microcalc
+microcalc.detect(sys.argv[2], spacing_mm=0.2)
+os._exit(0)
+"""
 BARE_DECODING = """
 import sys, pathlib, imagecodecs, pydicom, pydicom.encaps
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
@@ -58,9 +65,9 @@ def timed(*words):
     return time.perf_counter() - start, max(sizes) / 2**20
 
 
-def detect(source, workers=None, out=None):
+def detect(source, workers=None, *options, out=None):
     out = out or SCRATCH / f"results{next(RUNS)}"
-    options = ["--workers", workers] if workers else []
+    options += ("--workers", workers) if workers else ()
     return timed(COMMAND, "detect", source, "--spacing-mm", 0.2, "--out", out, *options)
 
 
@@ -79,8 +86,8 @@ def films():
     return [SCRATCH / "phantom.pgm"]
 
 
-def show(what, value, target):
-    print(f"{what:64} {value:8.2f}   target {target}", flush=True)
+def show(what, value):
+    print(f"{what:64} {value:8.2f}", flush=True)
 
 
 def rate(seconds=50):
@@ -95,11 +102,9 @@ def rate(seconds=50):
     (one, _), (two, _) = detect(folder, 1), detect(folder, 2)
     start, _ = detect(links(films(), 2), 1)
     print(f"{number} films: bare {bare:.1f} s, 1 worker {one:.1f} s, 2 workers {two:.1f} s")
-    show("one worker's rate over a bare loop's", bare / one, ">= 0.8")
-    show("two workers' rate over one's", one / two, ">= 1.8 on a long run")
-    show(
-        f"  the same without the {start:.1f} s of starting", (one - start) / (two - start), ">= 1.8"
-    )
+    show("one worker's rate over a bare loop's", bare / one)
+    show("two workers' rate over one's", one / two)
+    show(f"  the same without the {start:.1f} s of starting", (one - start) / (two - start))
 
 
 def scale():
@@ -109,9 +114,9 @@ def scale():
     large, out = links([crop], 20_000), SCRATCH / "large"
     (few_s, few_mb), (many_s, many_mb) = detect(links([crop], 2_000)), detect(large, out=out)
     print(f"2,000 crops: {few_s:.1f} s, {few_mb:.0f} MB; 20,000: {many_s:.1f} s, {many_mb:.0f} MB")
-    show("the parent's MB on 20,000 inputs less those on 2,000", many_mb - few_mb, "<= 100")
-    show("time on 20,000 inputs over that on 2,000", many_s / few_s, "<= 10")
-    show("seconds to resume the finished 20,000", detect(large, out=out)[0], "< 10")
+    show("the parent's MB on 20,000 inputs less those on 2,000", many_mb - few_mb)
+    show("time on 20,000 inputs over that on 2,000", many_s / few_s)
+    show("seconds to resume the finished 20,000", detect(large, out=out)[0])
 
 
 def dicom(number=500):
@@ -121,10 +126,12 @@ def dicom(number=500):
         bare, _ = timed(sys.executable, "-c", BARE_DECODING, folder)
         one, _ = detect(folder, 1)
         print(f"{number} JPEG-lossless files: bare {bare:.1f} s, 1 worker {one:.1f} s")
-        show("the command's time over that of reading and decoding", one / bare, "<= 1.7")
+        show("the command's time over that of reading and decoding", one / bare)
+        for options in ("--masks", "--dicom"), ("--overlays",):
+            show(f"with {' '.join(options)}, over without", detect(folder, 1, *options)[0] / one)
         few = links(files, 2)
         bare -= timed(sys.executable, "-c", BARE_DECODING, few)[0]
-        show("  the same without the start of either", (one - detect(few, 1)[0]) / bare, "<= 1.7")
+        show("  the same without the start of either", (one - detect(few, 1)[0]) / bare)
 
 
 def cold():
@@ -132,7 +139,12 @@ def cold():
     bare = min(timed(sys.executable, "-c", imports)[0] for _ in range(3))
     film = min(detect(films()[0])[0] for _ in range(3))
     print(f"cold start: imports {bare:.2f} s, one film {film:.2f} s")
-    show("one film from a cold process over the imports", film / bare, "<= 3.5")
+    show("one film from a cold process over the imports", film / bare)
+    on, off = (
+        min(timed(sys.executable, "-c", FIRST_IMAGE, switch, films()[0])[0] for _ in range(3))
+        for switch in ("enable", "disable")
+    )
+    show("a worker's start with the garbage collector, over without", on / off)
 
 
 if __name__ == "__main__":

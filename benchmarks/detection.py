@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import timeit
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,12 +39,12 @@ def run(*words, **variables):
 
 
 def peak_mb(*words):
-    process, peak = (
-        psutil.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE),
-        0,
-    )
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
+    """That of the largest process: the command itself, or its worker."""
+    quiet, peak = subprocess.DEVNULL, 0
+    command = psutil.Popen([*map(str, words)], stdout=quiet, stderr=quiet)
+    while command.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, *(each.memory_info().rss for each in (command, *command.children())))
         time.sleep(0.001)
     return peak / 2**20
 
@@ -59,7 +60,7 @@ def crowded(image):
 def main(scratch):
     words = sys.executable, SHARED / "baseline.py", *FILMS[3::14]
     ratio = subprocess.check_output(words, env=os.environ | {"OMP_NUM_THREADS": "1"}, text=True)
-    print(f"baseline.py (target 40): {' '.join(ratio.split())}")
+    print(f"baseline.py: {' '.join(ratio.split())}")
 
     for name in "ge-cc-large.dcm", "ge-mlo-lossless.dcm":
         path = SHARED / "data" / "dicom" / name
@@ -67,7 +68,7 @@ def main(scratch):
         image = microcalc.read(path)
         decoding = best(lambda frame=frame: imagecodecs.jpeg8_decode(frame))
         detecting = best(lambda image=image: microcalc.detect(image))
-        print(f"{name}, detect over decode (target 1.5): {detecting / decoding:.2f}")
+        print(f"{name}, detect over decode: {detecting / decoding:.2f}")
 
     film = microcalc.read(FILMS[50], 0.2)
     images = {
@@ -87,13 +88,11 @@ def main(scratch):
         print(f"{name}: {seconds / unit:.2f} times a film; the command peaks at {memory:.0f} MB")
 
     imports = best(lambda: run(sys.executable, "-c", "import numpy, cv2, numba, onnxruntime"))
-    print(
-        f"--help over the imports (target 1): {best(lambda: run(COMMAND, '--help')) / imports:.2f}"
-    )
+    print(f"--help over the imports: {best(lambda: run(COMMAND, '--help')) / imports:.2f}")
     first = best(
         lambda: run(COMMAND, "demo", "--out", scratch / "d", NUMBA_CACHE_DIR=str(scratch)), 1
     )
-    print(f"the first demo, with compilation (target 15 s): {first:.1f} s")
+    print(f"the first demo, with compilation: {first:.1f} s")
 
 
 if __name__ == "__main__":
