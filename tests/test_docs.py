@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("src/**/README.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("src/**/README.md")]
 EXAMPLES = {
-    page.name: "\n".join(blocks)
+    page.relative_to(ROOT).as_posix(): "\n".join(blocks)
     for page in PAGES
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+    if page.name != "tutorial.md"
+    and (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
 }
 
 
@@ -21,6 +23,12 @@ def test_the_examples_of_a_page_run(page, tmp_path):
     code = [sys.executable, "-c", EXAMPLES[page]]
     done = subprocess.run(code, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_tutorial_can_be_followed(tmp_path):
+    runpy.run_path(str(ROOT / "docs/tutorial_pictures.py"))["follow"](tmp_path)
+    for made in "cluster.png", "results/overlays/scans/1.tif.png", "figures/curves.png":
+        assert (tmp_path / made).exists()
 
 
 def test_links_between_pages_hold():

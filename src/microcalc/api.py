@@ -27,9 +27,12 @@ def detect(
     Args:
         image: A path, a pydicom dataset or a `Mammogram`.
         model: `"default"`, `"paper"`, a model folder or a loaded model.
-        min_score: The score, from 0 to 1, at which a proposal counts as a cluster.
+        min_score: The score, from 0 to 1, at which a proposal counts as a cluster; 0.8 by default.
         spacing_mm: The pixel size in millimetres, for a file that states none.
         invert: The file is a negative, with nothing in it to say so.
+
+    Returns:
+        Its clusters, the weaker proposals, and the other findings.
 
     Raises:
         Refusal: The image cannot be analysed. The message gives the cause.

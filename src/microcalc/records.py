@@ -344,7 +344,7 @@ class Findings:
 
         Example:
             image = microcalc.read("scan.dcm")
-            skimage.measure.regionprops(microcalc.detect(image).mask(), image.pixels)
+            first = image.pixels[microcalc.detect(image).mask() == 1]
         """
         return self._labelled([each.outline for each in self.calcifications])
 

@@ -76,7 +76,14 @@ def find_breast(image: Mammogram) -> Breast:
 
 
 def breast_mask(image: Mammogram) -> Array:
-    """True on the pixels in which clusters are sought."""
+    """True on the pixels in which clusters are sought, in the stored image's shape.
+
+    Args:
+        image: The image, as `microcalc.read` returns it.
+
+    Example:
+        breast_mask(microcalc.read("scan.dcm")).mean()  # The breast's share of the image.
+    """
     breast = find_breast(image)
     height, width = image.pixels.shape
     mask = np.zeros((height, width), bool)

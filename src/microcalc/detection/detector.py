@@ -40,9 +40,28 @@ class _stage(Generic[Output]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """Each stage's output, computed when it is first asked for.
+    """Each stage's output for one image, computed when it is first asked for.
 
     Until `clusters` and `others`, positions are working pixels of `tissue`.
+
+    Attributes:
+        tissue: The prepared breast.
+        model: The model whose settings and networks the stages use.
+        enhanced: The top-hat.
+        candidates: The bright peaks that segmentation passes on.
+        features: What the classifier reads of each.
+        classified: The spots, with the classifier's probabilities.
+        spots: The same after the detail network.
+        grouped: The proposals, with their summed probabilities as evidence.
+        confirmed: The same after the context network.
+        maps: What the picture network saw; None for a model without one.
+        proposals: The proposals with their final evidence.
+        clusters: Every proposal as a `Cluster`, scored and outlined in stored pixels.
+        others: The arteries, coarse calcifications and foreign objects.
+
+    Example:
+        stages = microcalc.trace("scan.dcm")
+        print(len(stages.candidates.xy), len(stages.findings().clusters))
     """
 
     tissue: Tissue
@@ -94,6 +113,7 @@ class Trace:
         return measure_arteries(others, self.tissue)
 
     def findings(self, min_score: float = DEFAULT_MIN_SCORE) -> Findings:
+        """What `detect` returns, with clusters counted from `min_score`."""
         return Findings(self.clusters, min_score, self.others, self.tissue.image.shape)
 
     def classified_by(self, classifier: Perceptron) -> Self:

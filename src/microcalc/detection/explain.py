@@ -13,7 +13,17 @@ from microcalc.records import Array
 
 @dataclass(frozen=True)
 class Explanation:
-    """Equal windows in working pixels, and the spots in them as rows of (x, y, probability)."""
+    """Equal windows on each stage, in working pixels of 0.2 mm.
+
+    Attributes:
+        original: The prepared image.
+        top_hat: The same, enhanced.
+        spots: A row of (x, y, probability) for each spot in the window.
+
+    Example:
+        shown = explain(microcalc.trace("scan.dcm"), x_px=200, y_px=400, width_mm=15)
+        likely = shown.spots[shown.spots[:, 2] > 0.5]
+    """
 
     original: Array
     top_hat: Array
@@ -25,7 +35,17 @@ class Explanation:
 
 
 def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanation:
-    """A window centred on a stored pixel, and moved inwards if it would leave the breast's box."""
+    """Cut a window from each stage. It is moved inwards if it would leave the breast's box.
+
+    Args:
+        trace: What `microcalc.trace` returned.
+        x_px: The column of the window's centre in the stored image.
+        y_px: Its row.
+        width_mm: The window's side in millimetres.
+
+    Example:
+        explain(microcalc.trace("scan.dcm"), x_px=200, y_px=400, width_mm=15).top_hat.max()
+    """
     tissue = trace.tissue
     size = np.array(tissue.pixels.shape[::-1])
     side = np.clip(round(width_mm / WORKING_MM), 1, size)

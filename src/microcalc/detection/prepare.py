@@ -71,6 +71,14 @@ class Tissue:
 
 
 def prepare(image: Mammogram) -> Tissue:
+    """Find the breast, resample it to 0.2 mm, and measure its noise.
+
+    Args:
+        image: The image, as `microcalc.read` returns it.
+
+    Example:
+        prepare(microcalc.read("scan.dcm")).pixels.shape
+    """
     breast = find_breast(image)
     # The working grid spans the whole image, so it stays put if the mask changes a little.
     stored, shape = image.pixels, image.shape_at(WORKING_MM)

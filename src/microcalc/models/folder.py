@@ -43,7 +43,17 @@ class _Description(Section):
 
 
 def load_model(model: Model | str | os.PathLike[str] = "default") -> Model:
-    """A shipped model by its name, or the one in a folder."""
+    """Load a model, so that many calls of `detect` can share it.
+
+    Args:
+        model: `"default"`, `"paper"` or a model folder. A loaded model is returned as it is.
+
+    Raises:
+        MicrocalcError: There is no such model, or its files were changed after training.
+
+    Example:
+        findings = microcalc.detect("scan.dcm", microcalc.load_model("paper"))
+    """
     if isinstance(model, Model):
         return model
     if model in SHIPPED:

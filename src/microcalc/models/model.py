@@ -19,7 +19,21 @@ PERCEPTRONS = ("classifier", "detail", "context")
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Settings, networks and calibration. A stage whose network is None passes its input on."""
+    """Settings, networks and calibration. A stage whose network is None passes its input on.
+
+    Attributes:
+        stages: The settings of the detector's stages.
+        classifier: The perceptron that scores each candidate.
+        detail: The one that scores it again where the pixels are fine.
+        context: The one that weighs each proposal.
+        picture: The convolutional network that looks at each proposal.
+        calibration: What turns evidence into scores.
+        name: That of its folder.
+
+    Example:
+        model = microcalc.load_model()
+        print(model.name, model.digest, model.calibration.kinds)
+    """
 
     stages: Stages
     classifier: Perceptron | None = field(default=None, repr=False)
@@ -33,6 +47,7 @@ class Model:
 
     @property
     def tensors(self) -> dict[str, Array]:
+        """The perceptrons' weights and biases, by the names under which they are stored."""
         return {
             f"{name}.{part}.{layer}": array
             for name in PERCEPTRONS

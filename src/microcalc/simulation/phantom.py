@@ -16,9 +16,19 @@ _NOISE_AT_TENTH_MM = 22
 def phantom(
     seed: int = 0, spacing_mm: float = 0.1, clusters: int = 2
 ) -> tuple[Mammogram, tuple[Circle, ...]]:
-    """A 12-bit craniocaudal view with up to 12 plain clusters, and where they are.
+    """Draw a 12-bit craniocaudal view of 130 x 180 mm, with plain clusters in it.
 
-    A seed gives the same tissue and clusters at every pixel size.
+    Args:
+        seed: Chooses the tissue and the clusters, which are the same at every pixel size.
+        spacing_mm: The pixel size in millimetres.
+        clusters: How many to plant, up to 12.
+
+    Returns:
+        The image, and a circle around each cluster.
+
+    Example:
+        image, planted = phantom(seed=1, spacing_mm=0.2, clusters=3)
+        len(planted)  # 3
     """
     rng = np.random.default_rng(seed)
     size = round(_WIDTH_MM / spacing_mm), round(_HEIGHT_MM / spacing_mm)

@@ -31,11 +31,16 @@ _SHAPES = {
 
 
 class Planting(Section):
-    """How much to plant in an image, as far as it has room, and how plain to see."""
+    """How much to plant in an image, as far as it has room, and how plain to see.
+
+    Example:
+        Planting(clusters=3, mimics=0, contrast=8)
+    """
 
     clusters: int = Field(default=9, ge=0)
+    """How many clusters."""
     strays: int = Field(default=7, ge=0)
-    """On average; the number varies, as it does between breasts."""
+    """Groups of one or two specks, on average; the number varies, as it does between breasts."""
     mimics: int = Field(default=5, ge=0)
     """Arteries, coarse calcifications, foreign objects and fibres; also on average."""
     covered_share: float = Field(default=0.2, ge=0, le=1)
@@ -52,6 +57,17 @@ class Planting(Section):
 
 @dataclass(frozen=True)
 class Planted:
+    """One thing that `plant` has added.
+
+    Attributes:
+        kind: `cluster`, `strays`, `tissue`, or one of the kinds of other finding.
+        radii_mm: The radius of each of its discs.
+
+    Example:
+        _, planted = plant(prepare(microcalc.read("scan.dcm")), np.random.default_rng(0))
+        truth = [each.circle for each in planted if each.kind == "cluster"]
+    """
+
     kind: Role
     shape: str
     """Such as `fine_linear` or `wire`."""
@@ -61,6 +77,7 @@ class Planted:
 
     @property
     def circle(self) -> Circle:
+        """A circle around the centres of its discs, in stored pixels."""
         x_px, y_px = centre = self.xy_px.mean(axis=0)
         return Circle(float(x_px), float(y_px), float(np.hypot(*(self.xy_px - centre).T).max()))
 
@@ -76,7 +93,20 @@ class Placed(NamedTuple):
 def plant(
     tissue: Tissue, rng: Generator, settings: Planting | None = None
 ) -> tuple[Mammogram, Sequence[Planted]]:
-    """A copy of the image, in floats, with clusters and their look-alikes added to its tissue."""
+    """Add simulated clusters and their look-alikes to an image's tissue.
+
+    Args:
+        tissue: The image, as `microcalc.detection.prepare.prepare` returns it.
+        rng: The generator that chooses their shapes and places.
+        settings: What to plant; by default `Planting()`.
+
+    Returns:
+        A copy of the image, in floats, and what was planted in it.
+
+    Example:
+        normal = prepare(phantom(spacing_mm=0.2, clusters=0)[0])
+        image, planted = plant(normal, np.random.default_rng(0), Planting(clusters=3))
+    """
     settings = settings or Planting()
     cell_px = np.divide(tissue.pixels.shape, tissue.cells.shape)
     places = ((np.argwhere(tissue.cells) + 0.5) * cell_px - 0.5)[:, ::-1]
