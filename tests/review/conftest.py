@@ -1,14 +1,21 @@
 """Results folders with known marks, the real server, and a real browser."""
 
 import math
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Thread
 
 import cv2
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
+from review.reader import PATIENCE_MS
 
 from microcalc.records import Calcification, Cluster, Findings
 from microcalc.results import Input, Outcome, Record, Run
+from microcalc.review import Store
+from microcalc.review.folder import Folder
+from microcalc.review.server import Server
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +29,7 @@ def decisions(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def proposal():
-    """Makes a cluster of five spots within 20 pixels of its centre."""
+    """Makes a cluster of five calcifications within 20 pixels of its centre."""
 
     def make(x_px, y_px, score):
         def ring(radius_px, n):
@@ -68,35 +75,62 @@ def results(tmp_path):
     return record
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    from playwright.sync_api import sync_playwright
+@pytest.fixture
+def link_to():
+    """Serves a folder from a thread of this process, which spares each test the command's start.
 
+    A test of the command itself, or of a server that dies, takes `serve`.
+    """
+    with ExitStack() as stack:
+
+        def start(path, **options):
+            server = Server(stack.enter_context(Folder.open(path, **options)), Store())
+            thread = Thread(target=server.run)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(server.stop)
+            return server.link
+
+        yield start
+
+
+@pytest.fixture(scope="module")  # No longer: other tests need this thread free of its event loop.
+def tabs(program):
+    """Gives a browser's tab by name. It is used again, since a new one costs a second.
+
+    All that the page keeps goes by its link, and every server has a new link.
+    """
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        yield cache(lambda name, scale: browser.new_page(device_scale_factor=scale))
 
 
 @contextmanager
-def _watched_page(browser, scale=1):
+def _watched(page):
     """Fails the test if a script crashes, or if anything is asked of another host."""
-    page = browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=scale)
     faults, asked = [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: asked.append(request.url))
+    listeners = {"pageerror": lambda e: faults.append(e), "request": lambda r: asked.append(r.url)}
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.set_default_timeout(PATIENCE_MS)
     yield page
-    page.close()
+    page.unroute_all(behavior="ignoreErrors")
+    page.goto("about:blank")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert not faults
     assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in asked)
 
 
 @pytest.fixture
-def page(browser, request):
-    with _watched_page(browser, getattr(request, "param", 1)) as page:
+def page(tabs, link_to, request):  # With `link_to`, so that the page goes before its server does.
+    with _watched(tabs("first", getattr(request, "param", 1))) as page:
         yield page
 
 
 @pytest.fixture
-def other_page(browser):
-    with _watched_page(browser) as page:
+def other_page(tabs, link_to):
+    with _watched(tabs("second", 1)) as page:
         yield page

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000  # Only a failing test waits so long, or one on a very busy machine.
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def settle(page):

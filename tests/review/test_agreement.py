@@ -26,9 +26,7 @@ def test_two_readers_are_compared_where_both_have_finished(scan, results, comman
         store = Store(tmp_path / name)
         for path, places in zip(paths, images, strict=False):
             decisions = tuple(Decision("added", Circle(x_px, 50, 9)) for x_px in places)
-            store.change(
-                read(path, 0.1).pixel_hash, Review.merging, Review(), Review(decisions, True)
-            )
+            store.change(read(path, 0.1).pixel_hash, lambda _, new: new, Review(decisions, True))
         return store
 
     anna, ben = reader("a", [100, 400], [], [100], [7]), reader("b", [140, 460], [], [])

@@ -52,10 +52,10 @@ def test_an_added_cluster_neither_takes_a_proposal_nor_goes_with_its_rejection(p
 
 
 def test_changes_at_different_places_merge_and_each_can_be_undone_alone():
-    mine, theirs = Review((at(1, 1),)), Review((at(200, 1, "rejected"),))
-    both = theirs.merging(Review(), mine)
+    mine, theirs = Review((at(1, 1),)), Review((at(55, 1, "rejected"),))  # They overlap.
+    both = theirs.merging(Review(), mine, TENTH)
     assert {*both.decisions} == {*mine.decisions, *theirs.decisions}
-    assert both.merging(mine, Review()) == theirs
+    assert both.merging(mine, Review(), TENTH) == theirs
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,9 @@ def test_changes_at_different_places_merge_and_each_can_be_undone_alone():
     ],
 )
 def test_a_change_that_another_bears_on_is_refused(theirs, mine):
-    Store().change("a", Review.merging, Review(), theirs)
+    Store().change("a", Review.merging, Review(), theirs, TENTH)
     with pytest.raises(Stale):
-        Store().change("a", Review.merging, Review(), mine)
+        Store().change("a", Review.merging, Review(), mine, TENTH)
     assert Store().reviews() == {"a": theirs}
 
 

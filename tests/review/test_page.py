@@ -3,13 +3,16 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 from playwright.sync_api import expect
-from review.reader import button, click, decoded, names, press, verdicts, visit
+from review.reader import button, click, decoded, look, names, press, verdicts, visit
+from scipy import ndimage
 
+from microcalc import detect_all
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table
 from microcalc.records import Circle
-from microcalc.review import Store
+from microcalc.review import Store, export_truth
 from microcalc.simulation import phantom
 
 
@@ -69,13 +72,15 @@ def test_from_opening_to_evaluating(page, serve, scan, results, proposal, comman
     ]
 
 
-def test_a_real_run_explains_its_marks(page, serve, scan, command, tmp_path):
+def test_a_real_run_explains_its_marks_and_outlines_their_calcifications(
+    page, link_to, scan, tmp_path
+):
     path = scan("phantom.png", phantom(0, 0.2, 1)[0].pixels)
-    command("detect", path, "--spacing-mm", 0.2, "--out", tmp_path / "real", check=True)
-    visit(page, serve(tmp_path / "real").link)
+    detect_all(path, tmp_path / "real", spacing_mm=0.2, workers=1)
+    visit(page, link_to(tmp_path / "real"))
     expect(page.locator("#why-width")).to_contain_text("mm across")
     expect(page.locator("#why-note")).to_be_empty()
-    expect(page.locator("#why-sentence")).to_contain_text("Marked for")
+    expect(page.locator("#why-sentence")).to_contain_text("Proposed for")
     small = page.locator("#top_hat").bounding_box()["width"]
     page.locator("#top_hat").click()
     assert page.locator("#top_hat").bounding_box()["width"] > 3 * small
@@ -86,13 +91,23 @@ def test_a_real_run_explains_its_marks(page, serve, scan, command, tmp_path):
     press(page, "Escape")
     expect(page.locator("#why #top_hat")).to_be_visible()
 
+    press(page, "o", "v", "z")
+    shot = look(page)[0]
+    lines = (np.ptp(shot, axis=2) > 50).astype(np.uint8)
+    enclosed = ndimage.binary_fill_holes(lines) & (np.ptp(shot, axis=2) == 0)
+    press(page, "c")
+    bare = look(page)[0][..., 0]
+    around = ndimage.binary_dilation(enclosed, iterations=25) & ~ndimage.binary_fill_holes(lines)
+    assert ndimage.label(enclosed)[1] >= 3
+    assert bare[enclosed].mean() > np.percentile(bare[around], 75)
+
 
 def test_the_mouse_alone_gives_reasons_labels_resizes_withdraws_and_reopens(
-    page, serve, scan, results, proposal, command, tmp_path
+    page, link_to, scan, results, proposal, tmp_path
 ):
     marks = [proposal(100, 100, 0.99), proposal(300, 100, 0.9), proposal(500, 100, 0.85)]
     folder = results({scan("a.png", 1): marks})
-    visit(page, serve(folder).link)
+    visit(page, link_to(folder))
     click(page, "artery", "nothing", "remark")
     page.get_by_label("Label", exact=True).fill("=malignant")
     page.get_by_label("Note").press_sequentially('far, "faint" <b>')  # Many of these are keys.
@@ -110,7 +125,7 @@ def test_the_mouse_alone_gives_reasons_labels_resizes_withdraws_and_reopens(
         expect(page.locator("#marks")).to_contain_text({"grow": "13 mm", "shrink": "8 mm"}[radius])
         click(page, "withdraw")
     click(page, "complete", "reopen")
-    assert command("review", folder, "--export", tmp_path / "t.csv").returncode == 0
+    export_truth(folder, tmp_path / "t.csv")
     rows = read_table(tmp_path / "t.csv", ["image"])
     columns = "kind", "x_px", "reviewed", "rejected_as", "cluster_label", "cluster_note"
     assert [[row[column] for column in columns] for row in rows] == [
@@ -118,7 +133,7 @@ def test_the_mouse_alone_gives_reasons_labels_resizes_withdraws_and_reopens(
         ["rejected", "100", "partly", "artery", "", ""],
         ["rejected", "300", "partly", "nothing", "", ""],
     ]
-    assert command("review", folder, "--export", tmp_path / "t.csv").returncode == 0
+    assert export_truth(folder, tmp_path / "t.csv").cases  # It knows that table for its own.
 
 
 def test_another_detectors_marks_are_reviewed_on_its_own_scale(
@@ -140,16 +155,16 @@ def test_another_detectors_marks_are_reviewed_on_its_own_scale(
     assert (a.image, a.clusters, b.kind) == (images / "a.png", (Circle(99, 80, 50),), "normal")
 
 
-def test_an_old_link_says_so_in_words(page, serve, scan, results):
-    page.goto(serve(results({scan("a.png", 1): []})).link[:-3] + "/")
+def test_an_old_link_says_so_in_words(page, link_to, scan, results):
+    page.goto(link_to(results({scan("a.png", 1): []}))[:-3] + "/")
     expect(page.get_by_role("heading")).to_have_text("microcalc review")
     expect(page.get_by_role("paragraph")).to_contain_text("This link is out of date")
 
 
-def test_threshold_undo_and_another_models_run(page, serve, scan, results, proposal):
+def test_threshold_undo_and_another_models_run(page, link_to, scan, results, proposal):
     a, b = scan("a.png", 1), scan("b.png", 2)
     folder = results({a: [proposal(150, 200, 0.9), proposal(400, 500, 0.5)], b: []}, min_score=0)
-    visit(page, serve(folder).link)
+    visit(page, link_to(folder))
     expect(verdicts(page)).to_have_count(1)
     page.locator("#threshold").fill("0.5")
     expect(verdicts(page)).to_have_count(2)
@@ -162,7 +177,7 @@ def test_threshold_undo_and_another_models_run(page, serve, scan, results, propo
 
     moved = a.rename(a.with_name("moved.png"))
     other = results({moved: [proposal(450, 100, 0.95), proposal(160, 190, 0.6)]}, "other")
-    visit(page, serve(other).link)
+    visit(page, link_to(other))
     expect(verdicts(page)).to_have_text(["undecided", "accepted"])
 
 
@@ -195,14 +210,16 @@ def test_a_decision_that_is_not_on_disk_is_not_shown(
     expect(page.locator("#tally")).to_contain_text("0 of 2")
 
 
-def test_what_cannot_be_shown_says_why_and_takes_no_decision(page, serve, scan, results, proposal):
+def test_what_cannot_be_shown_says_why_and_takes_no_decision(
+    page, link_to, scan, results, proposal
+):
     odd = '<img src=x onerror=boom()> é&#%"+.png'
     changed, gone, refused = scan("changed.png", 2), scan("gone.png", 3), scan("refused.png", 4)
     outcomes = {scan(odd, 1): [proposal(99, 99, 0.9)], changed: [], gone: []}
     folder = results(outcomes | {refused: ("refused", "<b>too coarse</b>")})
     scan("changed.png", 5)
     gone.unlink()
-    visit(page, serve(folder).link)
+    visit(page, link_to(folder))
     expect(page.locator("#name")).to_have_text(odd)
     expect(page.locator("#notice")).to_be_hidden()
     expect(page.locator("#why-note")).to_contain_text("train --folds")

@@ -4,16 +4,17 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
-from review.reader import button, click, held, press, settle, verdicts, visit
+from review.reader import button, click, held, names, press, settle, verdicts, visit
 
 from microcalc.review import Store
 
 
 @pytest.fixture
-def link(serve, scan, results, proposal):
-    marks = [proposal(301, 350, 0.99), proposal(100, 100, 0.9), proposal(500, 600, 0.3)]
+def link(link_to, scan, results, proposal):
+    # The first two circles overlap, as those of real neighbours often do.
+    marks = [proposal(301, 350, 0.99), proposal(301, 280, 0.9), proposal(500, 600, 0.3)]
     images = {scan("a.png", 1): marks, scan("b.png", 2): [], scan("film.png", 3): []}
-    return serve(results(images)).link
+    return link_to(results(images))
 
 
 def stored():
@@ -121,6 +122,29 @@ def test_a_click_during_a_slow_save_holds(page, link):
     settle(page)
     press(page, "r")
     expect(verdicts(page)).to_have_text(["accepted", "undecided", "rejected"])
+
+
+def test_a_click_holds_even_if_the_save_ends_in_the_middle_of_it(page, link):
+    visit(page, link)
+    page.locator("#threshold").fill("0.2")
+    with held(page, "decide"):
+        page.keyboard.press("a")
+        verdicts(page).last.hover()
+        page.mouse.down()
+    settle(page)
+    page.mouse.up()
+    press(page, "r")
+    expect(verdicts(page)).to_have_text(["accepted", "undecided", "rejected"])
+
+
+def test_a_search_keeps_the_keys_until_it_has_opened_a_hit(page, link):
+    visit(page, link)
+    press(page, "a", "k", "/", *"bx", "Enter", "Backspace")
+    expect(page.get_by_label("Search")).to_have_value("b")
+    names(page).first.click()
+    settle(page)
+    press(page, "f")
+    assert sorted(stored()) == [([], True), (["accepted"], False)]
 
 
 def test_a_control_gets_the_keys_that_are_typed_in_it(page, link):

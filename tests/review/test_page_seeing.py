@@ -22,9 +22,9 @@ def coloured(shot):
 
 
 @pytest.mark.parametrize("page", [1, 1.25, 2], indirect=True)
-def test_100_percent_is_the_files_pixels_after_any_pan_at_any_size(page, serve, scan, results):
+def test_100_percent_is_the_files_pixels_after_any_pan_at_any_size(page, link_to, scan, results):
     pixels = np.random.default_rng(0).integers(1, 3, (2001, 2303)) * 1000
-    visit(page, serve(results({scan("noise.png", pixels): []})).link)
+    visit(page, link_to(results({scan("noise.png", pixels): []})))
     press(page, "1")
     for width, height, arrow in (1366, 768, "ArrowRight"), (1111, 673, "ArrowLeft"):
         page.set_viewport_size({"width": width, "height": height})
@@ -41,9 +41,9 @@ def test_100_percent_is_the_files_pixels_after_any_pan_at_any_size(page, serve, 
         assert (stored[y:, x:][: len(shown), : shown.shape[1]] == shown).all()
 
 
-def test_a_tile_that_failed_is_fetched_again(page, serve, scan, results):
+def test_a_tile_that_failed_is_fetched_again(page, link_to, scan, results):
     pixels = np.random.default_rng(0).integers(1, 3, (1500, 1500)) * 1000
-    visit(page, serve(results({scan("noise.png", pixels): []})).link)
+    visit(page, link_to(results({scan("noise.png", pixels): []})))
     page.route("**/api/tile?*", lambda request: request.abort())
     press(page, "1")
     expect(page.locator(".fault")).to_contain_text("Not at full resolution")
@@ -52,9 +52,9 @@ def test_a_tile_that_failed_is_fetched_again(page, serve, scan, results):
     expect(page.locator(".fault")).to_be_empty()
 
 
-def test_the_overview_shows_where_the_reader_has_been(page, serve, scan, results):
+def test_the_overview_shows_where_the_reader_has_been(page, link_to, scan, results):
     pixels = np.random.default_rng(0).integers(0, 9, (3000, 3000))
-    visit(page, serve(results({scan("a.png", pixels): [], scan("b.png", 2): []})).link)
+    visit(page, link_to(results({scan("a.png", pixels): [], scan("b.png", 2): []})))
     overview = page.locator("#overview")
 
     def visited():
@@ -77,9 +77,9 @@ def test_the_overview_shows_where_the_reader_has_been(page, serve, scan, results
     assert not later[140, 140]
 
 
-def test_the_page_fits_small_windows_and_its_columns_fold(page, serve, scan, results, proposal):
+def test_the_page_fits_small_windows_and_its_columns_fold(page, link_to, scan, results, proposal):
     marks = [proposal(100 * n, 100 * n, 0.9) for n in range(1, 6)]
-    visit(page, serve(results({scan("a.png", 1): marks})).link)
+    visit(page, link_to(results({scan("a.png", 1): marks})))
     for width, height, rows in (1280, 720, 5), (960, 600, 3):
         page.set_viewport_size({"width": width, "height": height})
         expect(page.locator("#marks [role=option]").nth(rows - 1)).to_be_in_viewport(ratio=1)
@@ -105,8 +105,8 @@ def test_the_page_fits_small_windows_and_its_columns_fold(page, serve, scan, res
     expect(page.locator("#status")).to_be_in_viewport()
 
 
-def test_z_fills_the_view_with_the_cluster(page, serve, scan, results, proposal):
-    visit(page, serve(results({scan("a.png", 1): [proposal(30, 200, 0.9)]})).link)
+def test_z_fills_the_view_with_the_cluster(page, link_to, scan, results, proposal):
+    visit(page, link_to(results({scan("a.png", 1): [proposal(30, 200, 0.9)]})))
     press(page, "z")
     shot = look(page)[0]
     left, _, width, _ = coloured(shot)
@@ -114,13 +114,13 @@ def test_z_fills_the_view_with_the_cluster(page, serve, scan, results, proposal)
     assert left + width / 2 == pytest.approx(shot.shape[1] / 2, abs=4)
 
 
-def test_a_calcification_shows_its_true_outline(page, serve, scan, results, proposal):
+def test_a_calcification_shows_its_true_outline(page, link_to, scan, results, proposal):
     rod = (284.5, 298.5), (315.5, 298.5), (315.5, 301.5), (284.5, 301.5)
     spots = (Calcification(300, 300, 0.9, 1.1, 5, outline=rod),)
     pixels = np.zeros((600, 600))
     pixels[299:302, 285:316] = 1000
     cluster = replace(proposal(300, 300, 0.9), calcifications=spots)
-    visit(page, serve(results({scan("rod.png", pixels): [cluster]})).link)
+    visit(page, link_to(results({scan("rod.png", pixels): [cluster]})))
     press(page, "o", "1", "+", "+", "+")
     shot = look(page)[0]
     assert coloured(shot)[2:] == pytest.approx((31 * 1.5**3 + 2, 3 * 1.5**3 + 2), abs=2)
@@ -129,9 +129,9 @@ def test_a_calcification_shows_its_true_outline(page, serve, scan, results, prop
     assert (shot[inside].min(axis=1) > 200).mean() > 0.95
 
 
-def test_other_findings_are_a_layer_and_need_no_decision(page, serve, scan, results):
+def test_other_findings_are_a_layer_and_need_no_decision(page, link_to, scan, results):
     artery = Other("artery", 300, 350, 40, ((100, 340), (500, 340), (500, 360), (100, 360)))
-    visit(page, serve(results({scan("a.png", 1): Findings((), others=(artery,))})).link)
+    visit(page, link_to(results({scan("a.png", 1): Findings((), others=(artery,))})))
     press(page, "1")
     assert 400 < coloured(look(page)[0])[2] < 440  # Its name stands on a corner.
     press(page, "v", "f")
@@ -140,12 +140,12 @@ def test_other_findings_are_a_layer_and_need_no_decision(page, serve, scan, resu
 
 
 @pytest.mark.parametrize("page", [1, 2], indirect=True)
-def test_an_added_mark_lands_where_it_was_clicked(page, serve, scan, results):
+def test_an_added_mark_lands_where_it_was_clicked(page, link_to, scan, results):
     x_px, y_px = 1030, 1531  # Where four tiles meet, in an image with odd sides.
     rows, columns = np.ogrid[:2049, :1501]
     spot = np.exp(-((columns - x_px) ** 2 + (rows - y_px) ** 2) / 72)
     pixels = 60_000 * spot
-    visit(page, serve(results({scan("spot.png", pixels): []})).link)
+    visit(page, link_to(results({scan("spot.png", pixels): []})))
     press(page, "o", *"." * 6, *"d" * 5)
     for turns in 0, 4, 7:
         for _ in range(turns):
@@ -164,7 +164,7 @@ def test_an_added_mark_lands_where_it_was_clicked(page, serve, scan, results):
     assert int(page.locator("#magnification").text_content().split()[0]) > 200
 
 
-def test_the_scale_holds_both_ways_for_oblong_pixels(page, serve, tmp_path):
+def test_the_scale_holds_both_ways_for_oblong_pixels(page, link_to, tmp_path):
     dataset = Dataset()
     dataset.SOPClassUID, dataset.Modality = uid.SecondaryCaptureImageStorage, "MG"
     dataset.ImagerPixelSpacing = [0.15, 0.1]
@@ -173,14 +173,14 @@ def test_the_scale_holds_both_ways_for_oblong_pixels(page, serve, tmp_path):
     source = Input(tmp_path / "a.dcm")
     with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
         record.add(Outcome.analysed(source, source.read(), Findings(())))
-    visit(page, serve(tmp_path / "r").link)
+    visit(page, link_to(tmp_path / "r"))
     expect(page.locator("#scale")).to_have_text("10 mm across 15 mm down")
 
 
-def test_the_window_reaches_every_grey_level(page, serve, scan, results):
+def test_the_window_reaches_every_grey_level(page, link_to, scan, results):
     pixels = np.tile(np.linspace(0, 60_000, 600), (600, 1))
     pixels[200:400, 100:300], pixels[200:400, 300:500] = 30_000, 30_020  # One level in 8 bits.
-    visit(page, serve(results({scan("steps.png", pixels): []})).link)
+    visit(page, link_to(results({scan("steps.png", pixels): []})))
 
     def step():
         shot = look(page)[0][..., 0]
@@ -203,16 +203,17 @@ def test_the_window_reaches_every_grey_level(page, serve, scan, results):
     page.mouse.move(600, 300)
     page.mouse.down(button="right")
     page.mouse.move(400, 300, steps=4)
+    page.mouse.up(button="right")
     assert 20_000 < float(page.locator("#width-value").text_content()) < 40_000
 
 
-def test_marks_surround_their_spots_and_can_be_hidden(page, serve, scan, results, proposal):
+def test_marks_surround_their_spots_and_can_be_hidden(page, link_to, scan, results, proposal):
     # Each outline runs through spots of the other cluster.
     proposals = [proposal(300, 300, 0.9), proposal(320, 300, 0.9)]
     pixels = np.zeros((600, 600), np.uint16)
     for spot in (spot for each in proposals for spot in each.calcifications):
         cv2.circle(pixels, (round(spot.x_px), round(spot.y_px)), 2, 1000, -1)
-    visit(page, serve(results({scan("spots.png", pixels): proposals})).link)
+    visit(page, link_to(results({scan("spots.png", pixels): proposals})))
     for zoom in "0", "z":
         press(page, zoom)
         marked = look(page)[0]

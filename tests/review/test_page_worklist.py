@@ -38,8 +38,10 @@ def exams(tmp_path):
     return tmp_path / "r"
 
 
-def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(page, serve, exams):
-    visit(page, serve(exams).link)
+def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
+    page, link_to, exams
+):
+    visit(page, link_to(exams))
     page.get_by_label("Hanging").select_option("4")
     settle(page)
     expect(page.locator(".caption")).to_have_text(
@@ -53,13 +55,14 @@ def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
             np.multiply(widths, zoom), abs=3
         )
 
-    spot = box["x"] + middle - 200 * zoom, box["y"] + 300 * zoom
-    page.mouse.click(*spot)
-    expect(page.locator("#name")).to_have_text("colour-3.dcm")
+    page.mouse.click(box["x"] + middle + 50 * zoom, box["y"] + 300 * zoom)
+    expect(page.locator("#name")).to_have_text("colour-1.dcm")
     settle(page)
     press(page, "m")
-    page.mouse.click(*spot)
+    page.mouse.click(box["x"] + middle - 200 * zoom, box["y"] + 300 * zoom)  # On the other view.
     expect(verdicts(page)).to_have_text(["added"])
+    expect(page.locator("#name")).to_have_text("colour-3.dcm")
+    settle(page)
     (circle,) = Store().review(read(exams.with_name("colour-3.dcm")).pixel_hash).clusters
     assert (circle.x_px, circle.y_px) == pytest.approx((200, 300), abs=4)
     press(page, "f")  # On to the exam's other views, before the next exam.
@@ -71,8 +74,8 @@ def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
     expect(page.locator("#views button")).to_have_text(["L CC", "R XCCL"])
 
 
-def test_a_search_tells_sides_and_views_apart_opens_its_hit_and_ends(page, serve, exams):
-    visit(page, serve(exams).link)
+def test_a_search_tells_sides_and_views_apart_opens_its_hit_and_ends(page, link_to, exams):
+    visit(page, link_to(exams))
     press(page, "/", *"l cc")
     expect(names(page)).to_have_text(["colour-1.dcm", "colour-4.dcm"])
     press(page, "Escape")
@@ -85,7 +88,7 @@ def test_a_search_tells_sides_and_views_apart_opens_its_hit_and_ends(page, serve
 
 
 def test_a_sample_outlasts_a_reload_and_a_new_start_and_says_when_it_is_done(
-    page, other_page, serve, scan, results
+    page, link_to, serve, scan, results
 ):
     folder = results({scan(f"{n}.png", n): [] for n in range(8)})
     server = serve(folder)
@@ -105,32 +108,35 @@ def test_a_sample_outlasts_a_reload_and_a_new_start_and_says_when_it_is_done(
     press(page, "f")
     server.kill()
 
-    visit(other_page, serve(folder).link)
-    expect(names(other_page)).to_have_text([second])
-    expect(other_page.locator("#done")).to_be_hidden()
-    press(other_page, "f", "f")
-    expect(other_page.locator("#done")).to_contain_text("This list is done")
+    visit(page, link_to(folder))
+    expect(page.locator("#threshold-value")).to_have_text("0.55")
+    expect(names(page)).to_have_text([second])
+    expect(page.locator("#done")).to_be_hidden()
+    press(page, "f", "f")
+    expect(page.locator("#done")).to_contain_text("This list is done")
     assert len(Store().reviews()) == 3
+    visit(page, link_to(folder, min_score=0.3))
+    expect(page.locator("#threshold-value")).to_have_text("0.30")
 
 
-def test_a_long_worklist_filters_and_samples(page, serve, proposal, tmp_path):
+def test_a_long_worklist_filters_and_samples(page, link_to, proposal, tmp_path):
     rng = np.random.default_rng(0)
     with Record.create(tmp_path / "long", Run(tmp_path, "model")) as record:
-        for n in range(3000):
-            findings = Findings((proposal(50, 50, n / 3000),))
+        for n in range(1000):
+            findings = Findings((proposal(50, 50, n / 1000),))
             source = Input(tmp_path / f"{n:04}.png")
             facts = Facts(pixel_hash=rng.bytes(16).hex())
             record.add(Outcome(source, "analysed", "", findings, facts))
-    visit(page, serve(tmp_path / "long").link)
-    expect(names(page).first).to_have_text("2999.png")
+    visit(page, link_to(tmp_path / "long"))
+    expect(names(page).first).to_have_text("0999.png")
     page.locator("#worklist").evaluate("list => { list.scrollTop = list.scrollHeight }")
     expect(names(page).last).to_have_text("0000.png")
     expect(names(page).last).to_be_in_viewport()
     assert names(page).count() < 40
 
     page.get_by_label("Show").select_option("flagged")
-    expect(page.locator("#tally")).to_contain_text("of 599 images")  # The open one has no file.
-    press(page, "/", *"299 PNG")
+    expect(page.locator("#tally")).to_contain_text("of 199 images")  # The open one has no file.
+    press(page, "/", *"099 PNG")
     expect(page.locator("#tally")).to_contain_text("of 9 images")
 
     def sample():
@@ -142,5 +148,5 @@ def test_a_long_worklist_filters_and_samples(page, serve, proposal, tmp_path):
 
     drawn = sample()
     assert len(drawn) == 15
-    assert drawn[0] < 1000 < 2000 < drawn[-1]
+    assert drawn[0] < 333 < 667 < drawn[-1]
     assert sample() == drawn

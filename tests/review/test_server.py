@@ -58,8 +58,8 @@ def test_it_answers_only_its_own_link_and_page(serve, folder, client):
     assert client.get(link).headers["Cache-Control"] == "no-store"
 
 
-def test_it_serves_only_the_runs_images_and_places_in_them(serve, folder, scan, results, client):
-    link, stranger = serve(folder).link, scan("stranger.png", 1)
+def test_it_serves_only_the_runs_images_and_places_in_them(link_to, folder, scan, results, client):
+    link, stranger = link_to(folder), scan("stranger.png", 1)
     key = key_of(client, link)
     first = {"level": 0, "column": 0, "row": 0}
     assert client.get(f"{link}api/tile", params=key | first).status_code == 200
@@ -77,8 +77,8 @@ def test_it_serves_only_the_runs_images_and_places_in_them(serve, folder, scan, 
     assert Store().reviews() == {}
 
 
-def test_no_image_is_finished_with_a_mark_undecided(serve, scan, results, proposal, client):
-    link = serve(results({scan("a.png", 1): [proposal(99, 99, 0.9)]})).link
+def test_no_image_is_finished_with_a_mark_undecided(link_to, scan, results, proposal, client):
+    link = link_to(results({scan("a.png", 1): [proposal(99, 99, 0.9)]}))
     refused = client.post(f"{link}api/complete", params=key_of(client, link), json=FINISH)
     assert "still undecided" in refused.json()["detail"]
     assert Store().reviews() == {}

@@ -1,15 +1,19 @@
 import base64
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from microcalc.detection import detect
+from microcalc.detection import detect, trace
+from microcalc.detection.maps import UNSEEN, Maps
 from microcalc.models import load_model
 from microcalc.records import Circle, Mammogram
 from microcalc.results import Run
 from microcalc.review.decisions import pairs
+from microcalc.review.sentences import about_place, about_proposal
 from microcalc.review.why import why
 from microcalc.simulation import phantom
 
@@ -93,9 +97,22 @@ def test_the_sentence_tells_a_mark_from_plain_tissue(planted):
     image, _, findings = planted
     best = findings.proposals[0]
     marked = by_default_model(image, Circle(best.x_px, best.y_px, 25), findings).sentence
-    assert marked.startswith(f"Marked for {len(best.calcifications)} spots")
+    assert marked.startswith(f"Proposed for {len(best.calcifications)} calcifications")
     beside = by_default_model(image, Circle(best.x_px + 3, best.y_px, 25), findings).sentence
-    assert f"a score of {best.score:.2f}" in beside
+    assert f"scores {math.floor(1000 * best.score) / 1000:.3f}" in beside
     places = (Circle(60, y_px, 10) for y_px in range(300, 600, 20))
     plain = next(p for p in places if not pairs([p], findings.proposals, image.spacing))
-    assert by_default_model(image, plain, findings).sentence.startswith("Not marked")
+    assert by_default_model(image, plain, findings).sentence.startswith("Not proposed")
+
+
+def test_the_sentence_gives_the_picture_networks_part(planted):
+    traced = trace(planted[0])
+    best, alone = traced.clusters[0], trace(planted[0], replace(load_model(), picture=None))
+    assert "picture network" not in about_proposal(alone.clusters[0], alone)
+    assert f"from {str(alone.clusters[0].score)[:5]} to" in about_proposal(best, traced)
+
+    # The same spots, under a network that sees one great artery.
+    doubted, nothing = replace(traced), np.full_like(traced.maps.cluster, UNSEEN)
+    vars(doubted)["maps"] = Maps(nothing + 10, artery=-nothing, coarse=nothing, foreign=nothing)
+    place = Circle(best.x_px, best.y_px, 25)
+    assert "sees an artery, and lowers its score" in about_place(place, doubted)

@@ -12,7 +12,7 @@ from microcalc.errors import MicrocalcError
 
 if TYPE_CHECKING:
     from microcalc.review import Export, Store
-    from microcalc.review.subject import Subject
+    from microcalc.review.folder import Folder
 
 
 def review(
@@ -59,7 +59,7 @@ def review(
 ) -> None:
     """Look at a run's marks in a browser, accept or reject them, and add what it missed."""
     from microcalc.review import Store, compare_readers, export_truth
-    from microcalc.review.subject import Subject
+    from microcalc.review.folder import Folder
 
     if export and compare:
         raise MicrocalcError("--export and --compare are two jobs; give one of them")
@@ -70,8 +70,8 @@ def review(
         stores = Store(decisions, create=False), Store(compare, create=False)
         typer.echo(compare_readers(folder, *stores, images=images, spacing_mm=spacing_mm))
     else:
-        with Subject.open(folder, images, spacing_mm, min_score) as subject:
-            _show(subject, Store(decisions), port, browser)
+        with Folder.open(folder, images, spacing_mm, min_score) as opened:
+            _show(opened, Store(decisions), port, browser)
 
 
 def _report(written: "Export", table: Path) -> None:
@@ -87,20 +87,19 @@ def _report(written: "Export", table: Path) -> None:
     raise typer.Exit(1 if written.left_out else 0)
 
 
-def _show(subject: "Subject", store: "Store", port: int, browser: bool) -> None:
+def _show(opened: "Folder", store: "Store", port: int, browser: bool) -> None:
     import webbrowser
     from threading import Thread
 
-    from microcalc.review.server import serve
+    from microcalc.review.server import Server
 
-    def announce(link: str, single_use_link: str) -> None:
-        typer.echo(link)
-        typer.echo(f"Decisions are kept in {store.path}, apart from the results.", err=True)
-        typer.echo("Ctrl-C stops the page.", err=True)
-        if browser and _at_a_desktop():
-            Thread(target=webbrowser.open, args=[single_use_link], daemon=True).start()
-
-    serve(subject, store, port, announce)
+    server = Server(opened, store, port)
+    typer.echo(server.link)
+    typer.echo(f"Decisions are kept in {store.path}, apart from the results.", err=True)
+    typer.echo("Ctrl-C stops the page.", err=True)
+    if browser and _at_a_desktop():
+        Thread(target=webbrowser.open, args=[server.single_use_link], daemon=True).start()
+    server.run()
 
 
 def _at_a_desktop() -> bool:

@@ -10,6 +10,9 @@ from microcalc.detection.prepare import WORKING_MM
 from microcalc.detection.segment import classes
 from microcalc.records import Array
 
+_RIM_PX = 2
+"""A pixel's heights are measured on the 5 x 5 pixels around it."""
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -54,7 +57,7 @@ def explain(trace: Trace, x_px: float, y_px: float, width_mm: float) -> Explanat
     window = np.s_[corner[1] : corner[1] + side[1], corner[0] : corner[0] + side[0]]
 
     xy = np.mgrid[window][::-1].reshape(2, -1).T
-    xy = np.ascontiguousarray(np.clip(xy, 2, size - 3), np.int32)
+    xy = np.ascontiguousarray(np.clip(xy, _RIM_PX, size - 1 - _RIM_PX), np.int32)
     heights = measure_heights(trace.enhanced, xy, tissue.noise_at(xy))
     labels = classes(heights, trace.candidates.prototypes) * tissue.cells.take(tissue.cell_of(xy))
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from microcalc.errors import MicrocalcError
 from microcalc.review.decisions import pairs
+from microcalc.review.folder import Folder
 from microcalc.review.store import Store
-from microcalc.review.subject import Subject
 
 _WHO = {
     (True, True): "both",
@@ -19,7 +19,17 @@ _WHO = {
 
 
 class Overlap(NamedTuple):
-    """How many were found by both readers, by only one of them, and by neither."""
+    """Counts of images or clusters, by who found them.
+
+    Attributes:
+        both: Found by both readers.
+        first: By the first alone.
+        second: By the second alone.
+        neither: By neither. It is 0 for clusters.
+
+    Example:
+        Overlap(both=18, first=3, second=1, neither=78).kappa
+    """
 
     both: int = 0
     first: int = 0
@@ -28,14 +38,14 @@ class Overlap(NamedTuple):
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's; None if both readers always gave one and the same answer."""
+        """Cohen's kappa; None if both readers always gave one and the same answer."""
         both, first, second, neither = self
         chance = (both + first) * (first + neither) + (both + second) * (second + neither)
         return 2 * (both * neither - first * second) / chance if chance else None
 
     @property
     def dice(self) -> float | None:
-        """The share of all their findings that the other reader has too."""
+        """The share of all that they found which the other has too; None if they found nothing."""
         found = 2 * self.both + self.first + self.second
         return 2 * self.both / found if found else None
 
@@ -49,6 +59,9 @@ class Agreement:
         clusters: Those within 5 mm of each other are the same, one to one.
         differing: The images with a cluster that only one reader has.
         unshared: How many images only one reader has fully reviewed. They are not compared.
+
+    Example:
+        print(compare_readers("results", Store("anna.sqlite"), Store("ben.sqlite")))
     """
 
     images: Overlap
@@ -77,15 +90,23 @@ def compare_readers(
 ) -> Agreement:
     """Compare two files of decisions on a folder's images. Equal images count once.
 
-    `folder`, `images` and `spacing_mm` are as for `export_truth`.
+    Args:
+        folder: A results folder, or one with another detector's two tables.
+        first: One reader's decisions.
+        second: The other's.
+        images: For another detector's tables, the folder or the table of their images.
+        spacing_mm: For those tables too, the pixel size of the images that state none.
+
+    Raises:
+        MicrocalcError: The two files are one, or no image is fully reviewed in both.
 
     Example:
         compare_readers("results", Store("anna.sqlite"), Store("ben.sqlite")).images.kappa
     """
     if first.path.samefile(second.path):
         raise MicrocalcError(f"both readers' file is {first.path}; name one with --decisions")
-    with Subject.open(folder, images, spacing_mm) as subject:
-        entries = {each.facts.pixel_hash: each for each in subject.record.all_entries()}
+    with Folder.open(folder, images, spacing_mm) as opened:
+        entries = {each.facts.pixel_hash: each for each in opened.record.all_entries()}
     ones, others = (
         {key: review.clusters for key, review in store.reviews().items() if review.complete}
         for store in (first, second)

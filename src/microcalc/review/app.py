@@ -14,9 +14,9 @@ from microcalc.records import Circle
 from microcalc.results import Entry
 from microcalc.review import display
 from microcalc.review.decisions import Decision, Mark, Review, Stale, marks
+from microcalc.review.folder import Folder
 from microcalc.review.images import Images
 from microcalc.review.store import Store
-from microcalc.review.subject import Subject
 from microcalc.review.worklist import progress, rows
 
 Json = dict[str, Any]
@@ -25,10 +25,10 @@ Seen = Annotated[Review, Body()]
 Index = Annotated[int, Query(ge=0)]
 
 
-def create_app(subject: Subject, store: Store) -> FastAPI:
+def create_app(folder: Folder, store: Store) -> FastAPI:
     """The page and its data, unguarded: `server` puts it behind the token."""
     app = FastAPI(openapi_url=None)
-    run, images = subject.record.run, Images(subject.record)
+    run, images = folder.record.run, Images(folder.record)
     images.warm_up({key for key, review in store.reviews().items() if review.complete})
     named = Depends(images.entry)
 
@@ -36,15 +36,16 @@ def create_app(subject: Subject, store: Store) -> FastAPI:
         assert entry.facts.spacing
         return marks(images.findings(entry).proposals, review, entry.facts.spacing)
 
-    def judged(entry: Entry, review: Review) -> Json:
+    def state_of(entry: Entry, review: Review) -> Json:
         return {"review": review, "marks": marks_of(entry, review), "progress": progress(review)}
 
     def save(entry: Entry, seen: Review, wanted: Review) -> Json:
         """The answer's `wanted` is the page's own change alone, which is what an undo reverses."""
         for decision in {*wanted.decisions} - {*seen.decisions}:
             _check_inside(decision.circle, entry)
-        review = store.change(entry.facts.pixel_hash, Review.merging, seen, wanted)
-        return judged(entry, review) | {"wanted": wanted}
+        facts = entry.facts
+        review = store.change(facts.pixel_hash, Review.merging, seen, wanted, facts.spacing)
+        return state_of(entry, review) | {"wanted": wanted}
 
     @app.exception_handler(MicrocalcError)
     def explain(_: Request, error: MicrocalcError) -> Response:
@@ -55,26 +56,26 @@ def create_app(subject: Subject, store: Store) -> FastAPI:
     def describe_run() -> Response:
         # Answered as it is: checking 50,000 rows against a type would take longer than making them.
         described = {
-            "folder": _text(subject.folder.name),
+            "folder": _text(folder.path.name),
             "model": run.model_name,
             "calibrated_on": run.calibrated_on,
-            "min_score": subject.min_score,
-            "own_scale": subject.own_scale,
+            "min_score": folder.min_score,
+            "own_scale": folder.own_scale,
             "store": _text(store.path),
-            "bookmark": store.bookmark(subject.folder),
-            "images": rows(images.entries(), store.reviews(), subject.unmarked),
+            "bookmark": store.bookmark(folder.path),
+            "images": rows(images.entries(), store.reviews(), folder.unmarked),
         }
         return Response(to_json(described), media_type="application/json")
 
     @app.post("/api/bookmark")
     def bookmark(settings: dict[str, str]) -> None:
-        store.keep_bookmark(subject.folder, settings)
+        store.keep_bookmark(folder.path, settings)
 
     @app.get("/api/image")
     def image(entry: Annotated[Entry, named]) -> Json:
         picture = images.picture(entry)
         (height, width), (x_px, y_px) = picture.image.pixels.shape, picture.middle
-        return judged(entry, store.review(entry.facts.pixel_hash)) | {
+        return state_of(entry, store.review(entry.facts.pixel_hash)) | {
             "others": images.findings(entry).others,
             "middle": {"x_px": x_px, "y_px": y_px},
             "chest_wall": "left" if x_px < width / 2 else "right",
@@ -120,7 +121,7 @@ def create_app(subject: Subject, store: Store) -> FastAPI:
         entry: Annotated[Entry, named], seen: Seen, complete: Annotated[bool, Body()]
     ) -> Json:
         undecided = (m.proposal for m in marks_of(entry, seen) if m.proposal and not m.decision)
-        if complete and any(proposal.score >= subject.min_score for proposal in undecided):
+        if complete and any(proposal.score >= folder.min_score for proposal in undecided):
             raise MicrocalcError("a mark is still undecided; reload the page to see it")
         return save(entry, seen, seen.completing(complete))
 

@@ -19,61 +19,83 @@ class Stale(MicrocalcError):
 
 @dataclass(frozen=True)
 class Decision:
+    """What a reader decided about one mark.
+
+    Attributes:
+        verdict: `accepted` or `rejected` for a proposal; `added` for a cluster that was missed.
+        circle: Its place and radius, in pixels of the stored image.
+        remark: The reason for a rejection, or a cluster's label and note.
+
+    Example:
+        Decision("rejected", Circle(412, 880, 50), Remark(reason="artery"))
+    """
+
     verdict: Literal["accepted", "rejected", "added"]
     circle: Circle
     remark: Remark = field(default_factory=Remark)
 
     @property
     def added(self) -> bool:
+        """Whether it is the reader's own cluster, and no verdict on a proposal."""
         return self.verdict == "added"
 
     def replaces(self, other: "Decision") -> bool:
         """A pixel holds one verdict on a proposal, and apart from that one added cluster."""
-        return self.added == other.added and _distance_px(self.circle, other.circle) < 1
-
-    def touches(self, other: "Decision") -> bool:
-        reach_px = self.circle.radius_px + other.circle.radius_px
-        return _distance_px(self.circle, other.circle) <= reach_px
+        here, there = ((each.circle.x_px, each.circle.y_px) for each in (self, other))
+        return self.added == other.added and math.dist(here, there) < 1
 
 
 @dataclass(frozen=True)
 class Review:
-    """One image's decisions. It is `complete` once the reviewer has searched all of the image."""
+    """One image's decisions. A method that changes them returns a new review.
+
+    Attributes:
+        decisions: At most one for each mark.
+        complete: The reader has searched the whole image, so it holds no other cluster.
+
+    Example:
+        Review().deciding(Decision("added", Circle(412, 880, 50))).completing().clusters
+    """
 
     decisions: tuple[Decision, ...] = ()
     complete: bool = False
 
     @property
     def clusters(self) -> tuple[Circle, ...]:
+        """The circles that were accepted or added."""
         return tuple(each.circle for each in self.decisions if each.verdict != "rejected")
 
     @property
     def rejected(self) -> tuple[Circle, ...]:
+        """The circles that were rejected."""
         return tuple(each.circle for each in self.decisions if each.verdict == "rejected")
 
     def deciding(self, decision: Decision, instead_of: Decision | None = None) -> "Review":
+        """With `decision`, in place of `instead_of` and of any other on the same mark."""
         kept = (d for d in self.decisions if d != instead_of and not decision.replaces(d))
         return Review((*kept, decision), self.complete)
 
     def withdrawing(self, decision: Decision) -> "Review":
-        """Reopens the image too: a withdrawn cluster must not leave it standing as normal."""
+        """Without `decision`, and reopened: a withdrawn cluster must not leave an image normal."""
         return Review(tuple(each for each in self.decisions if each != decision), complete=False)
 
     def completing(self, complete: bool = True) -> "Review":
+        """As fully reviewed or, with `complete=False`, as reopened."""
         return Review(self.decisions, complete)
 
-    def merging(self, seen: "Review", wanted: "Review") -> "Review":
+    def merging(self, seen: "Review", wanted: "Review", spacing: Spacing) -> "Review":
         """With the change from `seen` to `wanted`, made by someone who saw `seen` and not this.
 
         What others have done since stays. Raises `Stale` if it bears on the change: if it is at the
         same place, if it finished or reopened the image, or if the change leaves that finished.
+        Places go by their centres, since the circles of neighbouring clusters often overlap.
         """
         theirs = {*self.decisions} ^ {*seen.decisions}
         mine = {*wanted.decisions} ^ {*seen.decisions}
         if (
             self.complete != seen.complete
             or (theirs and wanted.complete)
-            or any(one.touches(other) for one in mine for other in theirs)
+            or pairs([d.circle for d in mine], [d.circle for d in theirs], spacing)
         ):
             raise Stale("another page has changed its decisions, which are now shown")
         kept = (each for each in self.decisions if each not in mine)
@@ -82,7 +104,7 @@ class Review:
 
 @dataclass(frozen=True)
 class Mark:
-    """A place to judge: a proposal, a decision, or a proposal and the decision on it."""
+    """What the page shows at a place: a proposal, a decision, or a proposal with its decision."""
 
     circle: Circle
     proposal: Cluster | None
@@ -120,10 +142,6 @@ def pairs(
         if distance_mm <= SAME_PLACE_MM and i not in paired and j not in paired.values():
             paired[i] = j
     return list(paired.items())
-
-
-def _distance_px(a: Circle, b: Circle) -> float:
-    return math.hypot(a.x_px - b.x_px, a.y_px - b.y_px)
 
 
 def _distance_mm(a: Circle, b: Circle, spacing: Spacing) -> float:

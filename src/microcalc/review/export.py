@@ -13,18 +13,24 @@ from microcalc.errors import MicrocalcError
 from microcalc.records import Case
 from microcalc.results import Entry
 from microcalc.review.decisions import Review
+from microcalc.review.folder import Folder
 from microcalc.review.sources import reread
 from microcalc.review.store import ELSEWHERE, Store
-from microcalc.review.subject import Subject
 
-_NAMED = 10
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Export:
-    """The cases written, and the cause for each reviewed image that was not.
+    """What `export_truth` wrote, and what it could not.
 
-    `note` tells of the decisions that belong to no image of this run, if there are any.
+    Attributes:
+        cases: One for each image in the table, with its circles in stored pixels.
+        left_out: For each reviewed image that is not in the table, its path and the cause.
+        note: Tells of decisions that belong to no image of this run; empty if there are none.
+
+    Example:
+        print(*export_truth("results", "truth.csv").left_out)
     """
 
     cases: tuple[Case, ...]
@@ -46,8 +52,12 @@ def export_truth(
         folder: A results folder, or one with another detector's two tables.
         table: The truth table to write. Only an earlier export is replaced.
         store: The decisions; by default the user's own.
-        images, spacing_mm: For another detector's tables, the folder or table of their images,
-            and the pixel size of those that state none.
+        images: For another detector's tables, the folder or the table of their images.
+        spacing_mm: For those tables too, the pixel size of the images that state none.
+
+    Raises:
+        MicrocalcError: No image of the folder has a decision that can be exported, or `table`
+            holds something else.
 
     Example:
         export_truth("results", "truth.csv", Store("anna.sqlite")).cases
@@ -59,14 +69,14 @@ def export_truth(
         )
     store = store or Store(create=False)
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
-    with Subject.open(folder, images, spacing_mm) as subject:
-        listed = subject.record.all_entries()
+    with Folder.open(folder, images, spacing_mm) as opened:
+        listed = opened.record.all_entries()
     entries = [each for each in listed if each.facts.pixel_hash in reviews]
-    strays = _strays(reviews.keys() - {each.facts.pixel_hash for each in entries}, listed)
+    note = _note_on_unmatched(reviews.keys() - {each.facts.pixel_hash for each in entries}, listed)
     if not entries:
         raise MicrocalcError(
             f"{store.path} holds no decision on any image of {folder}. {ELSEWHERE}"
-            + (strays and f". {strays}")
+            + (note and f". {note}")
         )
     # A table names files, so each must still hold the pixels on which its positions were chosen.
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
@@ -76,10 +86,10 @@ def export_truth(
     sound = (entry for entry, fault in zip(entries, faults, strict=True) if not fault)
     cases = tuple(_case(entry, reviews[entry.facts.pixel_hash]) for entry in sound)
     write_truth(cases, table)
-    return Export(cases, tuple(filter(None, faults)), strays)
+    return Export(cases, tuple(filter(None, faults)), note)
 
 
-def _strays(pixel_hashes: Collection[str], entries: Iterable[Entry]) -> str:
+def _note_on_unmatched(pixel_hashes: Collection[str], entries: Iterable[Entry]) -> str:
     """A decision holds no file name, so pixels that this run never saw go by their hash."""
     if not pixel_hashes:
         return ""
@@ -94,7 +104,9 @@ def _strays(pixel_hashes: Collection[str], entries: Iterable[Entry]) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (
+        len(names) > _MOST_NAMED
+    )
 
 
 def _is_export(table: Path) -> bool:

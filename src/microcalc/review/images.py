@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
@@ -40,10 +39,11 @@ class Images:
 
     def warm_up(self, finished: Container[str]) -> None:
         """Load the worklist, the decoder and the image with which the page is likely to open."""
-        waiting = (each for each in self.entries() if each.facts.pixel_hash not in finished)
-        if first := max(waiting, key=lambda entry: entry.score or 0, default=None):
-            with suppress(MicrocalcError):
-                self.picture(first)
+        for entry in self._record.entries(order="score", status="analysed"):
+            if entry.facts.pixel_hash not in finished:
+                self._decoding(entry)  # On another core, while this one reads the worklist.
+                break
+        self.entries()
 
     def entry(self, name: str, pixel_hash: str) -> Entry:
         """The image that a page means, which a rerun may have replaced under its name."""

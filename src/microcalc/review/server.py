@@ -11,8 +11,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from microcalc.errors import MicrocalcError
 from microcalc.review.app import create_app
+from microcalc.review.folder import Folder
 from microcalc.review.store import Store
-from microcalc.review.subject import Subject
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "
@@ -31,20 +31,34 @@ _NOTICE = """<!doctype html><html lang="en"><meta name="color-scheme" content="d
 mimetypes.add_type("text/javascript", ".js")
 
 
-def serve(subject: Subject, store: Store, port: int, announce: Callable[[str, str], None]) -> None:
-    """Serve until interrupted; port 0 is any free one.
+class Server:
+    """Listens from the start, and answers from `run` until it is interrupted or stopped.
 
-    `announce` gets the link, and a second link that works only once. That one is for starting a
-    browser, whose command line other users of the machine can read.
+    Attributes:
+        link: The page's address. Its port is `port`, or any free one if that is 0.
+        single_use_link: Leads there once. It is for starting a browser, whose command line other
+            users of the machine can read.
     """
-    token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-    with _listen(port) as listener:
-        app = _guarded(create_app(subject, store), token, tickets={f"/{ticket}"})
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
+
+    def __init__(self, folder: Folder, store: Store, port: int = 0) -> None:
+        self._listener = _listen(port)
+        token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        address = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.link, self.single_use_link = f"{address}/{token}/", f"{address}/{ticket}"
+        app = _guarded(create_app(folder, store), token, tickets={f"/{ticket}"})
+        config = uvicorn.Config(
+            app, log_config=None, log_level="warning", ws="none", proxy_headers=False
+        )
         config.load()
-        announce(f"{address}/{token}/", f"{address}/{ticket}")
-        uvicorn.Server(config).run([listener])
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        with self._listener:
+            self._uvicorn.run([self._listener])
+
+    def stop(self) -> None:
+        """Ends `run`, from another thread."""
+        self._uvicorn.should_exit = True
 
 
 def _listen(port: int) -> socket.socket:

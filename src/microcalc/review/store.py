@@ -52,6 +52,9 @@ class Store:
         path: The file; by default `$MICROCALC_DECISIONS`, or one in the user's data folder.
         create: Whether to start the file if there is none.
 
+    Raises:
+        MicrocalcError: The file is missing, holds something else, or is from a newer microcalc.
+
     Example:
         finished = sum(review.complete for review in Store("anna.sqlite").reviews().values())
     """
@@ -75,17 +78,39 @@ class Store:
                 )
 
     def reviews(self) -> dict[str, Review]:
+        """The present review of every image that has had one, by its `pixel_hash`.
+
+        Example:
+            sum(len(review.clusters) for review in Store().reviews().values())
+        """
         with self._transaction() as db:
             # SQLite takes the bare columns from the row that holds the maximum.
             rows = db.execute("SELECT pixel_hash, review, max(step) FROM steps GROUP BY pixel_hash")
             return {pixel_hash: _JSON.validate_json(review) for pixel_hash, review, _ in rows}
 
     def review(self, pixel_hash: str) -> Review:
+        """One image's present review, which is empty if nothing has been decided on it.
+
+        Args:
+            pixel_hash: That of the image, as in `images.csv`.
+
+        Example:
+            Store().review(microcalc.read("scan.dcm").pixel_hash).complete
+        """
         with self._transaction() as db:
             return _latest(db, pixel_hash)
 
     def change(self, pixel_hash: str, edit: Callable[..., Review], *arguments: object) -> Review:
-        """Save `edit(review, *arguments)` as one step, with no other writer in between."""
+        """Save one step, with no other writer in between, and return the image's new review.
+
+        Args:
+            pixel_hash: That of the image, as in `images.csv`.
+            edit: Makes the new review from the present one. If it raises, nothing is saved.
+            arguments: What `edit` takes after the present review.
+
+        Example:
+            Store().change(microcalc.read("scan.dcm").pixel_hash, Review.completing)
+        """
         with self._writing() as db:
             review = edit(_latest(db, pixel_hash), *arguments)
             db.execute(
@@ -102,6 +127,7 @@ class Store:
             return dict(json.loads(row[0])) if row else {}
 
     def keep_bookmark(self, folder: Path, settings: dict[str, str]) -> None:
+        """Save the page's `settings`, by the name of each control, for `bookmark` to give back."""
         with self._writing() as db:
             db.execute(
                 "REPLACE INTO bookmarks VALUES (?, ?)", (_hash(folder), json.dumps(settings))

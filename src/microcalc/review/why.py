@@ -17,13 +17,14 @@ from microcalc.records import Array, Circle, Findings, Mammogram
 from microcalc.results import Run
 from microcalc.review import sentences
 
+_ROOM = 1.2
+"""The pictures' width, in diameters of the place."""
 _NARROWEST_MM = 16.0
 _WIDEST_MM = 100.0
-_FENCE = 6.0
+_WHITEST = 6.0
 """How far white may lie above the upper quartile, in interquartile ranges."""
 
-
-Shown = tuple[dict[str, str], list[tuple[float, float, float]]]
+_Shown = tuple[dict[str, str], list[tuple[float, float, float]]]
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,28 @@ class Why:
 
 
 def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
-    width_mm = min(max(2.4 * place.radius_px * image.spacing.x_mm, _NARROWEST_MM), _WIDEST_MM)
+    """Explain a mark's circle, in stored pixels, among the `findings` that `run` recorded."""
+    diameter_mm = 2 * place.radius_px * image.spacing.x_mm
+    width_mm = min(max(_ROOM * diameter_mm, _NARROWEST_MM), _WIDEST_MM)
     centre = place.x_px, place.y_px
     proposal = next((p for p in findings.proposals if (p.x_px, p.y_px) == centre), None)
-    marked = sentences.marked(proposal) if proposal else ""
     try:
         traced = _trace(image, run)
     except MicrocalcError as error:
-        note = f"Only the recorded spots: {error}."
-        return Why(*_recorded(image, place, width_mm, findings), width_mm, marked, note)
+        note = f"Only the recorded calcifications: {error}."
+        sentence = sentences.about_proposal(proposal, None) if proposal else ""
+        return Why(*_recorded(image, place, width_mm, findings), width_mm, sentence, note)
     # Outside the breast, `explain` would show the nearest tissue instead.
     if not (proposal or breast_mask(image)[int(place.y_px), int(place.x_px)]):
         return Why(*_recorded(image, place, width_mm, findings), width_mm, sentences.UNSEARCHED)
-    sentence = marked or sentences.missed(traced, place)
+    if proposal:
+        sentence = sentences.about_proposal(proposal, traced)
+    else:
+        sentence = sentences.about_place(place, traced)
     return Why(*_stages(traced, place, width_mm), width_mm, sentence)
 
 
-def _stages(traced: Trace, place: Circle, width_mm: float) -> Shown:
+def _stages(traced: Trace, place: Circle, width_mm: float) -> _Shown:
     stages = explain(traced, place.x_px, place.y_px, width_mm)
     side = round(width_mm / WORKING_MM)
     frame = _Frame.around(*stages.place, side, side)
@@ -73,7 +79,7 @@ def _stages(traced: Trace, place: Circle, width_mm: float) -> Shown:
     return {stage: frame.png(each) for stage, each in pictures.items()}, frame.shift(stages.spots)
 
 
-def _recorded(image: Mammogram, place: Circle, width_mm: float, findings: Findings) -> Shown:
+def _recorded(image: Mammogram, place: Circle, width_mm: float, findings: Findings) -> _Shown:
     height, width = (round(width_mm / mm) for mm in image.spacing)
     frame = _Frame.around(place.x_px, place.y_px, width, height)
     spots = [(s.x_px, s.y_px, s.score) for each in findings.proposals for s in each.calcifications]
@@ -97,7 +103,7 @@ def _stretched(values: Array) -> Array:
     """From black to white. A clip or a wire is let burn out, or all else would be black."""
     low, lower, upper, high = np.percentile(values, (0, 25, 75, 100)).tolist()
     if upper > lower:
-        high = min(high, upper + _FENCE * (upper - lower))
+        high = min(high, upper + _WHITEST * (upper - lower))
     return np.interp(values, (low, high), (0, 255)).round().astype(np.uint8)
 
 

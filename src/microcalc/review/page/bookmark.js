@@ -5,17 +5,22 @@ import * as panel from "./panel.js";
 import * as tab from "./tab.js";
 
 const CONTROLS = ["order", "filter", "sample-size", "threshold", "hanging"];
-const settings = () => Object.fromEntries(CONTROLS.map((id) => [id, $(`#${id}`).value]));
-const keepInTab = () => tab.keep("settings", settings());
+let sending = Promise.resolve();
 
-export function restore(kept) {
-  const wanted = tab.recall("settings") ?? kept;
+export function restore(run) {
+  const min_score = String(run.min_score);
+  const settings = () => ({ min_score, ...Object.fromEntries(CONTROLS.map((id) => [id, $(`#${id}`).value])) });
+  const keepInTab = () => tab.keep("settings", settings());
+  const complain = ({ message }) => panel.say(`These settings are not kept: ${message}`, "failed");
+  // One at a time, or an earlier one might be the last to arrive.
+  const keepOnServer = () => { sending = sending.then(() => post("bookmark", {}, settings())).catch(complain); };
+
+  const wanted = tab.recall("settings") ?? run.bookmark;
+  if (wanted.min_score !== min_score) delete wanted.threshold; // Another --min-score has been asked for since.
   for (const id of CONTROLS) {
     if (id in wanted) $(`#${id}`).value = wanted[id];
     $(`#${id}`).addEventListener("input", keepInTab);
-    $(`#${id}`).addEventListener("change", () => {
-      post("bookmark", {}, settings()).catch(({ message }) => panel.say(`These settings are not kept: ${message}`, "failed"));
-    });
+    $(`#${id}`).addEventListener("change", keepOnServer);
   }
   keepInTab();
 }

@@ -17,9 +17,11 @@ export function make(tag, properties, ...children) {
 }
 
 /** An entry of either list: two lines, each with a left and a right part. */
-export function option({ tone, selected, onclick }, title, score, detail, state) {
-  const entry = make("div", { className: tone, onclick, title: `${title}\n${detail}` },
-    make("span", { className: "clipped" }, title), make("span", {}, score),
+export function option({ tone, selected, choose }, title, score, detail, state) {
+  // Not a click: a save that ends while the button is down draws the list anew, and none would come.
+  const onmousedown = ({ button }) => button === 0 && choose();
+  const entry = make("div", { className: tone, onmousedown, title: `${title}\n${detail}` },
+    make("span", { className: "clipped" }, make("bdi", {}, title)), make("span", {}, score),
     make("span", { className: "quiet clipped" }, detail), make("span", { className: "quiet" }, state));
   entry.setAttribute("role", "option");
   entry.setAttribute("aria-selected", selected);

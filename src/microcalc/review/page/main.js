@@ -19,10 +19,13 @@ import * as worklist from "./worklist.js";
 
 const adding = () => !$("#adding").hidden;
 
-function add(point) {
-  gate.pass(() => {
+/** On whichever of the views that hang together was clicked. */
+function add({ key }, point) {
+  gate.pass(async () => {
     panel.setAdding(false);
-    return deciding.add(point);
+    if (!session.isOpen(key)) await session.open(worklist.named(key.name));
+    if (!session.isOpen(key)) return panel.say("Nothing added: you left that image", "open");
+    await deciding.add(point);
   });
 }
 
@@ -66,7 +69,7 @@ const ANY_TIME = {
 };
 const ON_AN_IMAGE = {
   add: () => panel.setAdding(!adding()),
-  addAtCentre: () => adding() && add(stage.active.view.centre),
+  addAtCentre: () => adding() && add(session.image, stage.active.view.centre),
   nextMark: () => session.stepMark(1),
   previousMark: () => session.stepMark(-1),
   nextView: () => session.open(exams.nextView(session.row)),
@@ -111,15 +114,15 @@ bind((action, repeated) => {
 
 stage.handlers.draw = session.draw;
 stage.handlers.click = async ({ image }, point) => {
-  if (image === session.image) return adding() ? add(point) : session.selectAt(point);
-  await session.open(worklist.named(image.key.name));
-  if (session.image?.key.name === image.key.name) session.selectAt(point);
+  if (adding()) return add(image, point);
+  if (!session.isOpen(image.key)) await session.open(worklist.named(image.key.name));
+  if (session.isOpen(image.key)) session.selectAt(point);
 };
 addEventListener("beforeunload", (event) => gate.waitsFor("deciding") && event.preventDefault());
 
 function start(run) {
   panel.introduce(run);
-  bookmark.restore(run.bookmark);
+  bookmark.restore(run);
   panel.explainThreshold(run);
   $("#threshold").oninput = () => {
     panel.explainThreshold(run);

@@ -1,7 +1,7 @@
 // What is drawn over an image: marks, single calcifications and other findings.
 const style = getComputedStyle(document.body);
 const CLEARANCE_MM = 0.3;
-const SMALLEST_RING = 4; // In CSS pixels; smaller rings would only blot the cluster.
+const CALCIFICATIONS_FROM = 8; // CSS pixels a millimetre. Any smaller, they would only blot the cluster.
 const OTHER_NAMES = { artery: "artery", coarse: "coarse", foreign: "foreign object" };
 
 export const layers = { outlines: true, calcifications: true, others: true };
@@ -15,7 +15,7 @@ export function draw({ overlay, view, image }, marks, selected) {
   const zoom = view.zoom / devicePixelRatio;
   const perMm = zoom / image.spacing.x_mm;
   const screen = (x_px, y_px) => view.toScreen(x_px, y_px).map((length) => length / devicePixelRatio);
-  const spotsOf = (mark) => mark.proposal?.calcifications ?? [];
+  const calcificationsOf = (mark) => mark.proposal?.calcifications ?? [];
 
   /** In the fill colour, on a dark rim that keeps it visible over dense tissue. */
   function stroke(paths, width, rim, dashes = []) {
@@ -48,8 +48,8 @@ export function draw({ overlay, view, image }, marks, selected) {
   }
 
   /** Its true outline or, in results that have none, a disc that clears it. */
-  const shapeOf = (spot) =>
-    spot.outline.length ? polygon(spot.outline) : circle(spot, Math.max((spot.size_mm / 2 + CLEARANCE_MM) * perMm, 2));
+  const shapeOf = ({ outline, size_mm, ...centre }) =>
+    outline.length ? polygon(outline) : circle(centre, Math.max((size_mm / 2 + CLEARANCE_MM) * perMm, 2));
 
   pen.fillStyle = style.getPropertyValue("--other");
   for (const { kind, outline } of layers.others ? image.others : []) {
@@ -71,10 +71,10 @@ export function draw({ overlay, view, image }, marks, selected) {
       label(index + 1, corners.length ? corners : [[x_px, y_px - radius_px]]);
     }
     // The inner half of each line is rubbed out below.
-    if (layers.calcifications && (CLEARANCE_MM + 0.2) * perMm >= SMALLEST_RING) stroke(spotsOf(mark).map(shapeOf), 2.5, "#0005");
+    if (layers.calcifications && perMm >= CALCIFICATIONS_FROM) stroke(calcificationsOf(mark).map(shapeOf), 2.5, "#0005");
   });
 
   // Whatever has been drawn across a calcification, a neighbour's ring or a number, is rubbed out.
   pen.globalCompositeOperation = "destination-out";
-  for (const spot of marks.flatMap(spotsOf)) pen.fill(shapeOf(spot));
+  for (const each of marks.flatMap(calcificationsOf)) pen.fill(shapeOf(each));
 }

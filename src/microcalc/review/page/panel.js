@@ -64,22 +64,23 @@ export const threshold = () => $("#threshold").valueAsNumber;
 export function explainThreshold({ calibrated_on, own_scale }) {
   const score = threshold();
   $("#threshold-value").value = score.toFixed(2);
-  const rate = `About ${+(1 / score - 1).toPrecision(2)} false marks per normal ${calibrated_on.join(" or ")} image`;
-  $("#rate").textContent = $("#rate").title = own_scale ? "On its detector's own scale" : score ? rate : "Every proposal";
+  const rate = `About ${+(1 / score - 1).toPrecision(2)} false marks per normal image`;
+  $("#rate").textContent = own_scale ? "On its detector's own scale" : score ? rate : "Every proposal";
+  $("#rate").title = calibrated_on.length ? `Measured on ${calibrated_on.join(" and ")} images` : "";
 }
 
 function entry(mark, number, look, spacing) {
   const { proposal, circle, decision } = mark;
-  const spots = proposal?.calcifications.length;
-  const title = spots ? `${proposal.extent}, ${proposal.size_mm.toFixed()} mm` : `circle, ${(2 * circle.radius_px * spacing.x_mm).toFixed()} mm`;
+  const calcifications = proposal?.calcifications.length;
+  const title = calcifications ? `${proposal.extent}, ${proposal.size_mm.toFixed()} mm` : `circle, ${(2 * circle.radius_px * spacing.x_mm).toFixed()} mm`;
   const { reason, label, note } = decision?.remark ?? {};
   const origin = proposal ? "proposed" : decision.verdict === "added" ? "added by a reader" : "not proposed in this run";
-  const detail = [REASONS[reason], label, note].filter(Boolean).join(" · ") || (spots ? count(spots, "calcification") : origin);
+  const detail = [REASONS[reason], label, note].filter(Boolean).join(" · ") || (calcifications ? count(calcifications, "calcification") : origin);
   return option({ ...look, tone: toneOf(mark) }, `${number} · ${title}`, scoreText(proposal?.score), detail, decision?.verdict ?? "undecided");
 }
 
 export function marks(image, shown, selected, select) {
-  const entries = shown.map((mark, index) => entry(mark, index + 1, { selected: mark === selected, onclick: () => select(mark) }, image.spacing));
+  const entries = shown.map((mark, index) => entry(mark, index + 1, { selected: mark === selected, choose: () => select(mark) }, image.spacing));
   const below = image ? image.marks.length - shown.length : 0;
   const note = below ? `${count(below, "proposal")} below the threshold` : image && !shown.length ? "No proposals" : "";
   $("#marks").replaceChildren(...entries, make("p", { className: "quiet" }, note));

@@ -16,12 +16,12 @@ addEventListener("pagehide", () => tab.keep("steps", { done: done.slice(-STEPS_K
 async function write(key, route, body) {
   panel.say("Saving…");
   try {
-    const { wanted, ...judged } = await post(route, key, body);
-    session.update(key, judged);
+    const { wanted, ...state } = await post(route, key, body);
+    session.update(key, state);
     return wanted;
   } catch (error) {
-    if (error.stale) session.update(key, await get("image", key));
     panel.say("Not saved", "failed");
+    if (error.stale) session.update(key, await get("image", key));
     throw Object.assign(error, { message: `Not saved, on ${key.name}: ${error.message}` });
   }
 }
@@ -43,7 +43,7 @@ async function replay(from, to, verb, reviews) {
     throw error;
   }
   to.push(from.pop());
-  if (session.image?.key.name !== step.key.name) await session.open(worklist.named(step.key.name));
+  if (!session.isOpen(step.key)) await session.open(worklist.named(step.key.name));
   if (step.place) session.goTo(session.markAt(step.place));
   panel.say(`${verb} ${step.what} on ${step.key.name}`, "saved");
 }

@@ -19,6 +19,8 @@ export function start(described) {
   run = described;
 }
 
+export const isOpen = (key) => image?.key.name === key.name;
+
 export function shown(on = image) {
   const least = Math.min(panel.threshold(), on?.finishing ? run.min_score : Infinity);
   return on?.marks.filter((mark) => mark.decision || mark.proposal.score >= least) ?? [];

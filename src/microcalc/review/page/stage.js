@@ -4,7 +4,7 @@ import { listen } from "./gestures.js";
 import * as overview from "./overview.js";
 import { Pane } from "./pane.js";
 import { levelFor, tilesOver, watchTiles } from "./tiles.js";
-import { watchWindow } from "./window.js";
+import { painted, watchWindow } from "./window.js";
 
 const PAN_SHARE = 0.25;
 
@@ -77,7 +77,11 @@ export function prefetch(image) {
   tilesOver(image, levelFor(image, Math.min(width / image.width, height / image.height)));
 }
 
-watchTiles(redraw);
+// A tile that was fetched ahead is painted ahead too, and leaves the screen alone.
+watchTiles((tile, image) => {
+  if (images().some(({ key }) => key.pixel_hash === image.key.pixel_hash)) redraw();
+  else if (tile.canvas) painted(tile, image);
+});
 watchWindow(redraw);
 overview.onPoint((point) => move((view) => view.moveTo(point)));
 new ResizeObserver(measure).observe($("#stage"));

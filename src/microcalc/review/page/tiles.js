@@ -7,6 +7,7 @@ const RETRY_MS = 1000;
 const tiles = new Map(); // The least lately wanted first.
 let changed;
 
+/** Calls `handle(tile, image)` when a tile has come, has failed, or is due to be fetched again. */
 export function watchTiles(handle) {
   changed = handle;
 }
@@ -14,15 +15,16 @@ export function watchTiles(handle) {
 /** The coarsest level that has a pixel for each of the screen's. Each level halves the one before. */
 export const levelFor = ({ levels }, zoom) => Math.min(Math.max(Math.floor(-Math.log2(zoom)), 0), levels - 1);
 
-async function download(id, tile, query, width) {
+async function download(id, tile, image, width) {
+  const { level, column, row } = tile;
   try {
-    tile.values = await getTile(query);
+    tile.values = await getTile({ ...image.key, level, column, row });
     tile.canvas = make("canvas", { width, height: tile.values.length / width });
   } catch (error) {
     tile.fault = error.message;
-    setTimeout(() => (tiles.delete(id), changed()), RETRY_MS);
+    setTimeout(() => (tiles.delete(id), changed(tile, image)), RETRY_MS);
   }
-  changed();
+  changed(tile, image);
 }
 
 function tileAt(image, level, column, row, fetching) {
@@ -35,7 +37,7 @@ function tileAt(image, level, column, row, fetching) {
     const [left, top] = [column, row].map((index) => Math.max(index * tile_px - overlap_px, 0));
     const right = Math.min((column + 1) * tile_px + overlap_px, Math.ceil(image.width / 2 ** level));
     tile = { level, column, row, left, top };
-    download(id, tile, { ...key, level, column, row }, right - left);
+    download(id, tile, image, right - left);
   }
   tiles.delete(id);
   tiles.set(id, tile);

@@ -44,7 +44,8 @@ export function start(all, onChoose) {
   $("#filters").oninput = refilter;
   $("#search").onkeydown = ({ key }) => {
     if (key === "Escape") set("#search", "");
-    if (key === "Enter" && listed.length) choose(listed[0]);
+    // Without a hit the reader goes on to mend the word, and those keys must not become decisions.
+    if (key === "Enter") listed.length ? choose(listed[0]) : $("#search").focus();
   };
   $("#worklist").onscroll = render;
   new ResizeObserver(render).observe($("#worklist"));
@@ -121,7 +122,7 @@ function render() {
 }
 
 function entry(row) {
-  const look = { tone: toneOf(row), selected: row === current, onclick: () => choose(row) };
+  const look = { tone: toneOf(row), selected: row === current, choose: () => choose(row) };
   if (!reviewable(row)) return option(look, row.name, row.fault ? "not shown" : row.status, row.fault ?? row.reason ?? "", "");
   const { clusters, decisions } = row.progress ?? {};
   const states = { complete: clusters ? count(clusters, "cluster") : "normal", begun: count(decisions ?? 0, "decision"), open: "flagged" };

@@ -1,10 +1,10 @@
-"""Another detector's tables as the subject of a review."""
+"""Another detector's tables as the folder under review."""
 
 import pytest
 
 from microcalc.errors import MicrocalcError
 from microcalc.readers import read
-from microcalc.review.subject import Subject
+from microcalc.review.folder import Folder
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def theirs(scan, tmp_path):
 
 
 def entries(*arguments):
-    with Subject.open(*arguments) as subject:
-        return subject.record.all_entries()
+    with Folder.open(*arguments) as opened:
+        return opened.record.all_entries()
 
 
 def test_what_cannot_be_reviewed_is_listed_with_its_cause(theirs, tmp_path):
