@@ -105,13 +105,16 @@ def test_the_page_fits_small_windows_and_its_columns_fold(page, link_to, scan, r
     expect(page.locator("#status")).to_be_in_viewport()
 
 
-def test_z_fills_the_view_with_the_cluster(page, link_to, scan, results, proposal):
-    visit(page, link_to(results({scan("a.png", 1): [proposal(30, 200, 0.9)]})))
-    press(page, "z")
-    shot = look(page)[0]
-    left, _, width, _ = coloured(shot)
-    assert 0.7 < width / len(shot) < 0.95
-    assert left + width / 2 == pytest.approx(shot.shape[1] / 2, abs=4)
+def test_z_fills_the_view_with_each_cluster_in_turn(page, link_to, scan, results, proposal):
+    large = replace(proposal(400, 450, 0.85), outline=((250, 450), (400, 300), (550, 450), (400, 600)))
+    visit(page, link_to(results({scan("a.png", 1): [proposal(30, 100, 0.9), large]})))
+    for key in "z", "a":
+        press(page, key)
+        shot = look(page)[0]
+        left, _, width, _ = coloured(shot)
+        assert 0.7 < width / len(shot) < 0.95
+        assert left + width / 2 == pytest.approx(shot.shape[1] / 2, abs=4)
+        expect(page.locator("#overview")).to_be_hidden()
 
 
 def test_a_calcification_shows_its_true_outline(page, link_to, scan, results, proposal):

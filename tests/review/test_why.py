@@ -109,10 +109,11 @@ def test_the_sentence_gives_the_picture_networks_part(planted):
     traced = trace(planted[0])
     best, alone = traced.clusters[0], trace(planted[0], replace(load_model(), picture=None))
     assert "picture network" not in about_proposal(alone.clusters[0], alone)
-    assert f"from {str(alone.clusters[0].score)[:5]} to" in about_proposal(best, traced)
+    assert "The picture network" in about_proposal(best, traced)
 
     # The same spots, under a network that sees one great artery.
     doubted, nothing = replace(traced), np.full_like(traced.maps.cluster, UNSEEN)
     vars(doubted)["maps"] = Maps(nothing + 10, artery=-nothing, coarse=nothing, foreign=nothing)
     place = Circle(best.x_px, best.y_px, 25)
-    assert "sees an artery, and lowers its score" in about_place(place, doubted)
+    lowered = f"sees an artery, and lowers its score from {str(alone.clusters[0].score)[:5]} to"
+    assert lowered in about_place(place, doubted)

@@ -73,9 +73,11 @@ def _second_opinion(trace: Trace, proposal: Cluster) -> str:
     # Proposals that were joined go by the best one's score, which need not be the nearest one's.
     distances_mm = _distances_mm(trace.proposals.centres, proposal, trace)
     own = np.where(np.isclose(after, proposal.score), distances_mm, np.inf).argmin()
+    if before[own] == after[own]:
+        return " Its spots alone gave its score: the picture network did not look here."
     was, now = _figure(before[own]), _figure(after[own])
     if was == now:
-        return " Its spots alone decide its score."
+        return " The picture network agrees."
     if after[own] > before[own]:
         return f" The picture network raises its score from {was} to {now}."
     mimic = _mimic_at(proposal, trace)

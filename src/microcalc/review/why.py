@@ -50,7 +50,7 @@ def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
     try:
         traced = _trace(image, run)
     except MicrocalcError as error:
-        note = f"Only the recorded calcifications: {error}."
+        note = f"No stages: {error}."
         sentence = sentences.about_proposal(proposal, None) if proposal else ""
         return Why(*_recorded(image, place, width_mm, findings), width_mm, sentence, note)
     # Outside the breast, `explain` would show the nearest tissue instead.

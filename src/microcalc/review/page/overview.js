@@ -26,7 +26,8 @@ export function note({ image, view }) {
 export function draw(pane) {
   const { image, view } = (shown = pane);
   const trail = trails.get(image.key.pixel_hash);
-  canvas.hidden = view.fitted && (view.zoom >= 1 || !trail);
+  // It would cover a corner of a mark that fills the view.
+  canvas.hidden = view.filled || (view.fitted && (view.zoom >= 1 || !trail));
   if (canvas.hidden) return;
   canvas.dataset.side = (image.chest_wall === "left") === view.mirrored ? "left" : "right"; // Where the air is.
   const side = Math.min(SIDE * devicePixelRatio, LARGEST_SHARE * Math.min(view.size.width, view.size.height));

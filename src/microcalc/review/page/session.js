@@ -59,7 +59,8 @@ export function select(mark = selected) {
 export function goTo(mark) {
   moves++;
   select(mark);
-  if (selected && !stage.active.view.fitted) stage.move((view) => view.moveTo(selected.circle));
+  if (!selected || stage.active.view.fitted) return;
+  stage.move((view) => (view.filled ? view.fillWith(selected) : view.moveTo(selected.circle)));
 }
 
 export const stepMark = (step) => goTo(shown().at((shown().indexOf(selected) + step) % shown().length));

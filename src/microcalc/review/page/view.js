@@ -6,6 +6,8 @@ const CLUSTER_SHARE = 0.8; // Of the view's width or height.
 
 export class View {
   fitted = true;
+  /** With one mark. */
+  filled = false;
   size = { width: 1, height: 1 };
 
   /** `lean` is the side of the pane against which a fitted image stands, if any. */
@@ -37,6 +39,7 @@ export class View {
 
   #place(centre, zoom) {
     this.centre = centre;
+    this.filled = false;
     this.zoom = Math.round(100 * zoom) === 100 ? 1 : zoom; // Whatever reads 100 % is.
     this.across = this.mirrored ? -this.zoom : this.zoom;
     this.x = Math.round(this.size.width / 2 - (centre.x_px + 0.5) * this.across);
@@ -74,5 +77,6 @@ export class View {
     const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
     const zoom = CLUSTER_SHARE * Math.min(this.size.width / (right - left), this.size.height / (bottom - top));
     this.moveTo({ x_px: (left + right) / 2, y_px: (top + bottom) / 2 }, zoom);
+    this.filled = true;
   }
 }
