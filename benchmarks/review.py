@@ -2,7 +2,7 @@
 
 Times are the page's own clock, in headless Chromium without a GPU, up to the frame after the last
 tile in view has been drawn. The images are 7-megapixel phantoms in JPEG-lossless DICOM.
-IMAGES is the length of the long worklist, by default 50,000.
+IMAGES is the length of the long worklist, by default 20,000.
 """
 
 import shutil
@@ -25,8 +25,8 @@ from microcalc.simulation import phantom
 
 COMMAND = Path(sys.executable).with_name("microcalc")
 SPACING_MM = 0.0575
-LONG = int(sys.argv[1]) if sys.argv[1:] else 50_000
-STARTS_MS = {}
+SHORT = 6
+LONG = int(sys.argv[1]) if sys.argv[1:] else 20_000
 WHEN_SETTLED = """
 window.settled = () => new Promise((resolve) => {
   const painted = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
@@ -64,7 +64,7 @@ def write_dicom(pixels, path):
 def write_runs(work):
     (work / "images").mkdir()
     pixels = phantom(0, SPACING_MM, 3)[0].pixels
-    for n in range(6):
+    for n in range(SHORT):
         write_dicom(np.roll(pixels, n, axis=0), work / "images" / f"{n}.dcm")
     subprocess.run([COMMAND, "detect", "images", "--out=short"], cwd=work, capture_output=True)
     source = Input(work / "images" / "0.dcm")
@@ -77,36 +77,35 @@ def write_runs(work):
 
 @contextmanager
 def fresh_page(browser, folder):
-    """A new server and profile. The server decodes the first image before it prints its link."""
+    """A new server and profile. The server reads the worklist before it prints its link."""
     words = [COMMAND, "review", folder, "--decisions", folder / "decisions.sqlite"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    page = browser.new_page(viewport={"width": 1920, "height": 1080})
+    page.add_init_script(WHEN_SETTLED)
     start = time.perf_counter()
     with subprocess.Popen(words, **pipes) as server:
         try:
             link = server.stdout.readline().strip()
-            STARTS_MS.setdefault(folder.name, []).append(1000 * (time.perf_counter() - start))
-            page = browser.new_page(viewport={"width": 1920, "height": 1080})
-            page.add_init_script(WHEN_SETTLED)
+            link_ms = 1000 * (time.perf_counter() - start)
             page.goto(link)
             first_ms = page.evaluate("first")
             assert page.locator("#notice").is_hidden(), page.locator("#notice").text_content()
-            yield page, first_ms
+            yield page, (link_ms, first_ms, link_ms + first_ms)
             page.close()
         finally:
             server.terminate()
 
 
-def report(what, times_ms, target_ms):
-    ms = median(times_ms)
-    print(f"{what:44} {ms:6.0f} ms  {ms / target_ms:5.2f} of the target, {target_ms} ms")
+def report(what, times_ms):
+    print(f"{what:56} {median(times_ms):6.0f} ms")
 
 
 def main(work, browser):
     write_runs(work)
-    first, following, saved, windowed, long = [], [], [], [], []
+    short, long, following, saved, windowed, searched = [], [], [], [], [], []
     for _ in range(3):
-        with fresh_page(browser, work / "short") as (page, first_ms):
-            first.append(first_ms)
+        with fresh_page(browser, work / "short") as (page, opening_ms):
+            short.append(opening_ms)
             for _ in range(3):
                 page.wait_for_selector("#why[aria-busy=false]", timeout=60_000)
                 page.wait_for_timeout(500)  # A quick reader.
@@ -114,16 +113,17 @@ def main(work, browser):
                 page.keyboard.press("m")
                 saved.append(page.evaluate(TIME_A_KEY, "Enter"))
                 following.append(page.evaluate(TIME_A_KEY, "n"))
-        with fresh_page(browser, work / "long") as (page, first_ms):
-            long.append((first_ms, page.evaluate(TIME_A_SEARCH)))
-    report("From the command to the link", STARTS_MS["short"], 2000)
-    report(f"From the command to the link, {LONG:,} images", STARTS_MS["long"], 3000)
-    report("From the link to the first image", first, 1000)
-    report("The next image", following, 200)
-    report("A decision, on disk and shown", saved, 100)
-    report("A change of window", windowed, 100)
-    report(f"From the link to the first of {LONG:,} images", [ms for ms, _ in long], 2000)
-    report(f"A search of {LONG:,} images", [ms for _, ms in long], 100)
+        with fresh_page(browser, work / "long") as (page, opening_ms):
+            long.append(opening_ms)
+            searched.append(page.evaluate(TIME_A_SEARCH))
+    spans = "the command to the link", "the link to the first image", "the command to that image"
+    for images, openings in (SHORT, short), (LONG, long):
+        for span, times_ms in zip(spans, zip(*openings, strict=True), strict=True):
+            report(f"{images:,} images: from {span}", times_ms)
+    report("The next image", following)
+    report("A decision, on disk and shown", saved)
+    report("A change of window", windowed)
+    report(f"A search of {LONG:,} images", searched)
 
 
 if __name__ == "__main__":

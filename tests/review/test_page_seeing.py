@@ -106,7 +106,9 @@ def test_the_page_fits_small_windows_and_its_columns_fold(page, link_to, scan, r
 
 
 def test_z_fills_the_view_with_each_cluster_in_turn(page, link_to, scan, results, proposal):
-    large = replace(proposal(400, 450, 0.85), outline=((250, 450), (400, 300), (550, 450), (400, 600)))
+    large = replace(
+        proposal(400, 450, 0.85), outline=((250, 450), (400, 300), (550, 450), (400, 600))
+    )
     visit(page, link_to(results({scan("a.png", 1): [proposal(30, 100, 0.9), large]})))
     for key in "z", "a":
         press(page, key)

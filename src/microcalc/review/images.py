@@ -38,10 +38,10 @@ class Images:
             return self._record.all_entries()
 
     def warm_up(self, finished: Container[str]) -> None:
-        """Load the worklist, the decoder and the image with which the page is likely to open."""
+        """Load the worklist and, on another core, the image that is likely to open first."""
         for entry in self._record.entries(order="score", status="analysed"):
             if entry.facts.pixel_hash not in finished:
-                self._decoding(entry)  # On another core, while this one reads the worklist.
+                self._decoding(entry)
                 break
         self.entries()
 

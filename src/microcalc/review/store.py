@@ -106,7 +106,7 @@ class Store:
         Args:
             pixel_hash: That of the image, as in `images.csv`.
             edit: Makes the new review from the present one. If it raises, nothing is saved.
-            arguments: What `edit` takes after the present review.
+            *arguments: What `edit` takes after the present review.
 
         Example:
             Store().change(microcalc.read("scan.dcm").pixel_hash, Review.completing)
