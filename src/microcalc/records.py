@@ -421,6 +421,28 @@ class Circle:
 
 
 @dataclass(frozen=True, slots=True)
+class TrueCalcification:
+    """A single calcification that a truth table names.
+
+    Attributes:
+        x_px, y_px: Its middle.
+        radius_px: How far it reaches, if it has no outline; 0 for a point.
+        outline: A polygon of (x, y) around the centres of its pixels, if one was drawn.
+
+    Example:
+        TrueCalcification(120, 88)
+    """
+
+    x_px: float
+    y_px: float
+    radius_px: float = 0.0
+    outline: Outline = field(default=(), repr=False)
+
+
+Lesion = Circle | TrueCalcification
+
+
+@dataclass(frozen=True, slots=True)
 class Remark:
     """What a reviewer said of a place.
 
@@ -446,7 +468,7 @@ class Case:
         image: Its file.
         kind: `cluster` if it has a located cluster, `normal` if it has no abnormality, `unlocated`
             if it has calcifications without a position, `other` for another abnormality, and
-            `partial` if all that is known is `rejected`.
+            `partial` if all that is known is `rejected` or `calcifications`.
         patient: Any text that is equal for one person's images.
         spacing_mm: The pixel size in millimetres, if it is to override the file's.
         clusters: The true clusters.
@@ -454,6 +476,8 @@ class Case:
         extras: The cells of the user's own columns.
         invert: The file is a negative, with nothing in it to say so.
         remarks: An entry for each of those circles about which more is said.
+        calcifications: The single ones, if they are listed.
+        lesion_extras: A cluster's or a calcification's own cells, where the image's rows differ.
 
     Example:
         Case(Path("film.png"), "cluster", "ann", spacing_mm=0.05, clusters=(Circle(412, 903, 25),))
@@ -468,3 +492,9 @@ class Case:
     extras: Mapping[str, str] = field(default_factory=dict)
     invert: bool = False
     remarks: Mapping[Circle, Remark] = field(default_factory=dict)
+    calcifications: tuple[TrueCalcification, ...] = ()
+    lesion_extras: Mapping[Lesion, Mapping[str, str]] = field(default_factory=dict)
+
+    def extras_at(self, lesion: Lesion) -> dict[str, str]:
+        """The extra cells that hold for one of its clusters or calcifications."""
+        return {**self.extras, **self.lesion_extras.get(lesion, {})}

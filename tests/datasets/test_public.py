@@ -13,7 +13,7 @@ from microcalc.datasets import read_truth, write_truth
 from microcalc.datasets.public import import_truth
 from microcalc.datasets.tables import read_table
 from microcalc.errors import MicrocalcError
-from microcalc.records import Circle
+from microcalc.records import Circle, TrueCalcification
 
 
 def breast(side=1024):
@@ -72,9 +72,11 @@ def test_inbreast_groups_single_calcifications(tmp_path):
     ring = [(100, 400), (150, 350), (200, 400), (150, 450)]
     chain = [("calcification ", [(100 + 50 * n, 650)]) for n in range(5)]
     inside = [("Calcification", [(150 + n, 400)]) for n in range(6)]
+    triangle = [(48, 198), (54, 198), (48, 204)]
+    off = "Calcification", [(2000, 5)]
     outlines = {
-        1: [("Cluster", ring), *inside, *chain, ("Calcification", [(50, 200)])],
-        2: [*chain[:4], ("Espiculated Region", ring), ("Clip", [(1, 1)])],
+        1: [("Cluster", ring), *inside, *chain, ("Calcification", triangle)],
+        2: [*chain[:4], ("Espiculated Region", ring), ("Clip", [(1, 1)]), off],
         9: chain,
     }
     (tmp_path / "AllXML").mkdir()
@@ -95,6 +97,10 @@ def test_inbreast_groups_single_calcifications(tmp_path):
     assert [case.kind for case in imported.cases] == ["cluster", "other", "normal"]
     assert [case.extras.get("reviewed") for case in imported.cases] == [None, "partly", None]
     assert first.clusters == (Circle(150, 400, 50), Circle(200, 650, 100))
+    assert [len(case.calcifications) for case in imported.cases] == [12, 4, 0]
+    assert first.calcifications[0] == TrueCalcification(150, 400)
+    assert first.calcifications[-1] == TrueCalcification(50, 200, outline=tuple(triangle))
+    assert "1 calcifications lie outside" in notes_of(imported, True)
     assert first.patient == second.patient != third.patient
     assert "6c613a" not in first.patient
     assert (first.spacing_mm, third.extras["density"]) == (0.07, "2")
@@ -226,3 +232,50 @@ def test_a_cluster_without_a_position_is_not_forgotten_beside_another(tmp_path, 
     write_truth(import_truth("mias", tmp_path).cases, tmp_path / "t.csv")
     (case,) = read_truth(tmp_path / "t.csv")
     assert (case.clusters, case.extras["reviewed"]) == ((Circle(100, 423, 20),), "partly")
+
+
+def test_each_cluster_of_a_film_keeps_its_own_severity(tmp_path):
+    cv2.imwrite(tmp_path / "mdb001.pgm", breast())
+    (tmp_path / "Info.txt").write_text("mdb001 G CALC B 100 600 20\nmdb001 G CALC M 200 500 20\n")
+    write_truth(import_truth("mias", tmp_path).cases, tmp_path / "t.csv")
+    assert [row["severity"] for row in read_table(tmp_path / "t.csv", ["image"])] == ["B", "M"]
+
+
+def specks(count):
+    mask = np.zeros((256, 256), np.uint8)
+    for n in range(count):
+        mask[100:102, 20 + 10 * n : 23 + 10 * n] = 255
+    return mask
+
+
+def test_own_masks_in_a_folder(tmp_path):
+    region = cv2.circle(specks(0), (60, 128), 40, 1, -1)
+    masks = {"masks/a.png": specks(5), "b_mask.png": specks(4), "masks/c.png.png": specks(0)}
+    masks |= {"masks/d.png": region, "masks/e.png": specks(1)[:200], "masks/f.jpg": specks(1)}
+    masks |= {"masks/g.png": breast(256), "masks/stray.png": specks(1)}
+    (tmp_path / "masks").mkdir()
+    for name, pixels in (masks | {f"{name}.png": breast(256) for name in "abcdefgh"}).items():
+        cv2.imwrite(tmp_path / name, pixels)
+    imported = import_truth("masks", tmp_path, 0.2)
+    assert [(case.kind, len(case.calcifications)) for case in imported.cases] == [
+        *[("cluster", 5), ("other", 4), ("normal", 0), ("cluster", 0)]
+    ]
+    assert imported.cases[0].clusters == (Circle(41, 100.5, 20),)
+    assert "16 mm wide" in notes_of(imported, False)
+    for fault in "256 x 200", "JPEG", "over a quarter", "h.png: it has no mask", "stray.png: no":
+        assert fault in notes_of(imported, True)
+    assert "pass --spacing-mm" in notes_of(import_truth("masks", tmp_path), True)
+    cv2.imwrite(tmp_path / "a_mask.png", specks(1))
+    with pytest.raises(MicrocalcError, match="several images or masks are named a"):
+        import_truth("masks", tmp_path, 0.2)
+
+
+def test_own_masks_in_a_table(tmp_path):
+    cv2.imwrite(tmp_path / "a.png", breast(256))
+    cv2.imwrite(tmp_path / "drawn.png", specks(1))
+    table = tmp_path / "pairs.csv"
+    table.write_text("Image;Mask;patient;spacing_mm;site\na.png;drawn.png;7;0,2;north\n")
+    (case,) = import_truth("masks", table).cases
+    assert (case.patient, case.spacing_mm, case.extras) == ("7", 0.2, {"site": "north"})
+    corners = {(19.5, 99.5), (22.5, 99.5), (22.5, 101.5), (19.5, 101.5)}
+    assert [(c.x_px, c.y_px, {*c.outline}) for c in case.calcifications] == [(21, 100.5, corners)]

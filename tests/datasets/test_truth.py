@@ -6,7 +6,7 @@ import pytest
 
 from microcalc.datasets import Input, read_inputs, read_truth, write_truth
 from microcalc.errors import MicrocalcError
-from microcalc.records import Case, Circle, Remark
+from microcalc.records import Case, Circle, Remark, TrueCalcification
 
 HEADER = "image,patient,spacing_mm,kind,x_px,y_px,radius_px,density\n"
 TABLE = f"""{HEADER}\
@@ -144,3 +144,31 @@ def test_a_remark_that_cannot_hold_is_refused(tmp_path, cells, cause):
     (tmp_path / "t.csv").write_text(f"{header}\na.png,{cells}\n")
     with pytest.raises(MicrocalcError, match=f"line 2: .*{cause}"):
         read_truth(tmp_path / "t.csv")
+
+
+def test_single_calcifications_and_cells_that_differ_within_an_image(tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text(
+        "image,kind,x_px,y_px,radius_px,outline,severity,density\n"
+        "a,cluster,1,2,3,,B,dense\na,cluster,40,5,6,,M,\na,rejected,9,9,1,,,\n"
+        'a,calcification,1,2,,"[[0,0],[3,0],[0,4.5]]",,\nb,Calcification,7,8,2,,,\n'
+    )
+    for _ in "as typed", "as written":
+        first, second = read_truth(table)
+        assert first.extras == {"severity": "B | M", "density": "dense"}
+        assert [first.extras_at(each) for each in (*first.clusters, *first.calcifications)] == [
+            {"severity": severity, "density": "dense"} for severity in ("B", "M", "")
+        ]
+        assert first.calcifications == (TrueCalcification(1, 2, 0, ((0, 0), (3, 0), (0, 4.5))),)
+        assert (second.kind, second.calcifications) == ("partial", (TrueCalcification(7, 8, 2),))
+        write_truth([first, second], table)
+
+
+@pytest.mark.parametrize("outline", ["round", "[[1,2],[3,4]]", "[1,2,3]", "[[1,2],[3,4],[NaN,1]]"])
+def test_an_outline_is_checked_only_beside_calcifications(tmp_path, outline):
+    table = tmp_path / "t.csv"
+    table.write_text(f'image,kind,x_px,y_px,outline\na,other,,,"{outline}"\n')
+    assert read_truth(table)[0].extras == {"outline": outline}
+    table.write_text(f'image,kind,x_px,y_px,outline\na,calcification,1,2,"{outline}"\n')
+    with pytest.raises(MicrocalcError, match="line 2: outline must be three or more corners"):
+        read_truth(table)

@@ -10,14 +10,14 @@ from microcalc.errors import MicrocalcError
 
 
 def import_truth(
-    data_set: Annotated[str, typer.Argument(help="mias, inbreast, cbis-ddsm or vindr.")],
+    data_set: Annotated[str, typer.Argument(help="mias, inbreast, cbis-ddsm, vindr or masks.")],
     source: Annotated[Path, typer.Argument(help="The set's folder, or its table.")],
     out: Annotated[Path, typer.Option(help="The truth table to write.")],
     spacing_mm: Annotated[
         float | None, typer.Option(help="The pixel size. CBIS-DDSM states none.")
     ] = None,
 ) -> None:
-    """Turn a public data set's truth into a truth table."""
+    """Turn a public data set's truth, or your own masks, into a truth table."""
     from microcalc.datasets import public, read_truth, write_truth
 
     if out.is_file() and out.stat().st_size:
@@ -35,7 +35,9 @@ def import_truth(
     kinds = Counter(case.kind for case in imported.cases)
     clusters = sum(len(case.clusters) for case in imported.cases)
     counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
-    typer.echo(f"Wrote {out}: {len(imported.cases)} images ({counts}), {clusters} clusters.")
+    singles = sum(len(case.calcifications) for case in imported.cases)
+    found = f"{clusters} clusters" + (f", {singles} single calcifications" if singles else "")
+    typer.echo(f"Wrote {out}: {len(imported.cases)} images ({counts}), {found}.")
     if data_set == "cbis-ddsm" and spacing_mm is None:
         typer.echo(
             "CBIS-DDSM states no pixel size: pass --spacing-mm, here or to detect.", err=True

@@ -110,7 +110,7 @@ def listed_images(table: Path, rows: Sequence[Row]) -> Iterator[tuple[Input, lis
             continue
         if "\0" in name:
             raise row.error(f"image {name!r} holds a NUL character, as no file name can")
-        images.setdefault(_file(folder, name), []).append(row)
+        images.setdefault(file_named(folder, name), []).append(row)
     if not images:
         raise MicrocalcError(f"{table} lists no images")
     spacing_column = _spacing_column(rows[0].cells) or "spacing_mm"
@@ -118,7 +118,8 @@ def listed_images(table: Path, rows: Sequence[Row]) -> Iterator[tuple[Input, lis
         yield _input(path, own, spacing_column), own
 
 
-def _file(folder: Path, name: str) -> Path:
+def file_named(folder: Path, name: str) -> Path:
+    """The file that a cell of a table in this folder names."""
     if "\\" in name:
         # Unless it spells out a byte or is part of the name, the table was made on Windows.
         there = (each for each in (unspell(name), name) if os.path.lexists(folder / each))

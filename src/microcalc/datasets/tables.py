@@ -1,6 +1,7 @@
 """The one CSV reader, for tables as spreadsheets save them, and the one writer."""
 
 import csv
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from microcalc.errors import MicrocalcError
+from microcalc.geometry import FINEST_SPACING_MM, MAX_SIDE_MM
+from microcalc.polygons import Outline
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -18,7 +21,10 @@ if TYPE_CHECKING:
 FRAME = Path("the data frame")
 """What a data frame is called in errors. Like a table's, its paths start at its folder: `.`"""
 
+LONGEST_SIDE_PX = round(MAX_SIDE_MM / FINEST_SPACING_MM)
+
 _SEPARATORS = ",;\t|"
+_JOINT = " | "
 _HEADER_WITHIN_LINES = 50
 _NUMBER, _TEXT = (float, int), (str, Path)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -83,6 +89,20 @@ class Row:
             )
         return value
 
+    def polygon(self, column: str) -> Outline:
+        """Three or more corners, written as `[[x, y], ...]`; none if the cell is empty."""
+        if not self[column]:
+            return ()
+        try:
+            corners = tuple((float(x), float(y)) for x, y in json.loads(self[column]))
+        except (ValueError, TypeError, OverflowError):
+            corners = ()
+        if len(corners) < 3 or not all(abs(px) < LONGEST_SIDE_PX for px in chain(*corners)):
+            raise self.error(
+                f"{column} must be three or more corners in pixels, like [[1,2],[5,2],[3,6]]"
+            )
+        return corners
+
 
 def column_name(heading: str) -> str:
     """`Spacing mm` and `spacing_mm` name one column."""
@@ -145,7 +165,12 @@ def read_frame(frame: "DataFrame", required: Sequence[str]) -> Iterator[Row]:
 
 def joined(texts: Iterable[str]) -> str:
     """One cell from those of an image's rows, such as `2 | 4` where they differ."""
-    return " | ".join(sorted(set(texts) - {""}))
+    return _JOINT.join(sorted(set(texts) - {""}))
+
+
+def parted(cell: str) -> list[str]:
+    """The values that `joined` made a cell from."""
+    return cell.split(_JOINT)
 
 
 def write_table(path: Path | str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal, cast, get_args
 
+from microcalc.columns import POLYGON
 from microcalc.datasets.inputs import Input, listed_images
 from microcalc.datasets.names import spell
-from microcalc.datasets.tables import Row, joined, read_table, write_table
-from microcalc.records import Case, Circle, Reason, Remark
+from microcalc.datasets.tables import Row, joined, parted, read_table, write_table
+from microcalc.records import Case, Circle, Lesion, Reason, Remark, TrueCalcification
 
 COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
 REVIEWED = "reviewed"
@@ -18,6 +20,11 @@ REVIEWED = "reviewed"
 REMARKS = {"rejected_as": "reason", "cluster_label": "label", "cluster_note": "note"}
 """Optional columns about a row's own circle, and the fields of `Remark` that they fill."""
 OWN_COLUMNS = (*COLUMNS, "invert", *REMARKS)
+
+OUTLINE = "outline"
+
+FEWEST_IN_CLUSTER = 5
+"""So many single calcifications make a cluster. One with fewer was not listed speck by speck."""
 
 CaseKind = Literal["cluster", "unlocated", "other", "normal", "partial"]
 
@@ -28,28 +35,68 @@ _KINDS: dict[str, CaseKind] = {
     "other": "other",
     "normal": "normal",
     "rejected": "partial",
+    "calcification": "partial",
 }
 
 
 def read_truth(path: Path | str) -> list[Case]:
-    """One case per image, in the table's order. Columns of the user's own become `extras`."""
+    """One case per image, in the table's order. Columns of the user's own become `extras`.
+
+    Args:
+        path: A CSV table with the columns `image` and `kind`.
+
+    Raises:
+        MicrocalcError: A row is wrong. The message names its line.
+
+    Example:
+        sum(len(case.clusters) for case in read_truth("truth.csv"))
+    """
     rows = list(read_table(path, ["image", "kind"]))
-    return [_case(listed, own) for listed, own in listed_images(Path(path), rows)]
+    # In a table without single calcifications, a column of this name is the user's own.
+    taken = [OUTLINE] if any(row["kind"].casefold() == "calcification" for row in rows) else []
+    return [_case(listed, own, taken) for listed, own in listed_images(Path(path), rows)]
 
 
 def write_truth(cases: Iterable[Case], path: Path | str) -> None:
-    """Write a truth table whose image paths are relative to it."""
+    """Write a truth table whose image paths are relative to it.
+
+    Args:
+        cases: One for each image.
+        path: The CSV file, which is replaced if it exists.
+
+    Example:
+        write_truth([Case(Path("a.png"), "normal", patient="1")], "truth.csv")
+    """
     cases = list(cases)
     folder = Path(path).parent.resolve()
-    extras = list(dict.fromkeys(name for case in cases for name in _optional_cells(case)))
-    remarks = REMARKS if any(case.remarks for case in cases) else {}
-    rows = (row for case in cases for row in _rows(case, folder, extras, remarks.values()))
-    write_table(path, [*COLUMNS, *extras, *remarks], rows)
+    columns = [
+        *COLUMNS,
+        *dict.fromkeys(name for case in cases for name in _optional_cells(case)),
+        *(REMARKS if any(case.remarks for case in cases) else ()),
+        *([OUTLINE] if any(case.calcifications for case in cases) else ()),
+    ]
+    rows = (row for case in cases for row in _rows(case, folder))
+    write_table(path, columns, (map(row.get, columns) for row in rows))
+
+
+def extras_of(row: Row, but: Collection[str] = ()) -> dict[str, str]:
+    """A row's cells in the user's own columns."""
+    return {name: row[name] for name in row.cells if name not in OWN_COLUMNS and name not in but}
 
 
 def partly_reviewed(case: Case) -> bool:
     """If so, a mark away from its clusters is not known to be false."""
-    return case.kind == "partial" or "partly" in case.extras.get(REVIEWED, "").casefold()
+    return case.kind == "partial" or _said_to_be_partly_reviewed(case)
+
+
+def lists_every_calcification(case: Case) -> bool:
+    """If so, a spot away from its calcifications and clusters is known to be false."""
+    listed = case.kind == "normal" or (bool(case.calcifications) and case.kind != "unlocated")
+    return listed and not _said_to_be_partly_reviewed(case)
+
+
+def _said_to_be_partly_reviewed(case: Case) -> bool:
+    return "partly" in case.extras.get(REVIEWED, "").casefold()
 
 
 def merge(parts: Sequence[Case]) -> Case:
@@ -57,7 +104,7 @@ def merge(parts: Sequence[Case]) -> Case:
     if len(parts) == 1:
         return parts[0]
     extras = {
-        name: joined(part.extras.get(name, "") for part in parts)
+        name: _joined({part.extras.get(name, "") for part in parts})
         for name in dict.fromkeys(name for part in parts for name in part.extras)
     }
     if {"cluster", "unlocated"} <= {part.kind for part in parts}:
@@ -68,7 +115,26 @@ def merge(parts: Sequence[Case]) -> Case:
         rejected=tuple(dict.fromkeys(circle for part in parts for circle in part.rejected)),
         extras=extras,
         remarks=gather_remarks(each for part in parts for each in part.remarks.items()),
+        calcifications=tuple(dict.fromkeys(spot for part in parts for spot in part.calcifications)),
+        lesion_extras=dict(_lesion_extras(parts, extras)),
     )
+
+
+def _joined(cells: set[str]) -> str:
+    """`write_truth` writes joined cells, which must not be joined twice."""
+    return joined(chain(*map(parted, cells))) if len(cells) > 1 else min(cells)
+
+
+def _lesion_extras(
+    parts: Sequence[Case], extras: dict[str, str]
+) -> Iterator[tuple[Lesion, dict[str, str]]]:
+    differing = [name for name, cell in extras.items() if parted(cell)[1:] and name != REVIEWED]
+    for part in parts:
+        lesions: tuple[Lesion, ...] = (*part.clusters, *part.calcifications)
+        for lesion in lesions:
+            cells = {name: part.extras_at(lesion).get(name, "") for name in differing}
+            if own := {name: cell for name, cell in cells.items() if cell != extras[name]}:
+                yield lesion, own
 
 
 def gather_remarks(said: Iterable[tuple[Circle, Remark]]) -> dict[Circle, Remark]:
@@ -82,8 +148,8 @@ def gather_remarks(said: Iterable[tuple[Circle, Remark]]) -> dict[Circle, Remark
     return {circle: remark for circle, remark in remarks.items() if remark != Remark()}
 
 
-def _case(listed: Input, rows: list[Row]) -> Case:
-    parts = [_part(listed, row) for row in rows]
+def _case(listed: Input, rows: list[Row], taken: list[str]) -> Case:
+    parts = [_part(listed, row, taken) for row in rows]
     lines = {part.kind: row for part, row in zip(parts, rows, strict=True)}
     case = merge(parts)
     if "normal" in lines and case.kind != "normal":
@@ -91,9 +157,9 @@ def _case(listed: Input, rows: list[Row]) -> Case:
     return case
 
 
-def _part(listed: Input, row: Row) -> Case:
+def _part(listed: Input, row: Row, taken: list[str]) -> Case:
     """What one row says."""
-    kind = _KINDS.get(row.text("kind").casefold())
+    kind = _KINDS.get(word := row.text("kind").casefold())
     if kind is None:
         raise row.error(f"kind must be one of {', '.join(_KINDS)}, not {row['kind']!r}")
     if kind == "normal" and (row["x_px"] or row["y_px"]):
@@ -111,28 +177,35 @@ def _part(listed: Input, row: Row) -> Case:
         listed.patient,
         spacing_mm,
         clusters=(_circle(row),) if kind == "cluster" else (),
-        rejected=(_circle(row),) if kind == "partial" else (),
-        extras={name: row[name] for name in row.cells if name not in OWN_COLUMNS},
+        rejected=(_circle(row),) if word == "rejected" else (),
+        extras=extras_of(row, but=taken),
         invert=listed.invert,
-        remarks=_remarks(row, kind),
+        remarks=_remarks(row, word),
+        calcifications=(_calcification(row),) if word == "calcification" else (),
     )
 
 
-def _circle(row: Row) -> Circle:
-    circle = Circle(row.number("x_px"), row.number("y_px"), row.number("radius_px"))
+def _calcification(row: Row) -> TrueCalcification:
+    circle = _circle(row, radius_px=None if row["radius_px"] else 0.0)
+    return TrueCalcification(circle.x_px, circle.y_px, circle.radius_px, row.polygon(OUTLINE))
+
+
+def _circle(row: Row, radius_px: float | None = None) -> Circle:
+    x_px, y_px = row.number("x_px"), row.number("y_px")
+    circle = Circle(x_px, y_px, row.number("radius_px") if radius_px is None else radius_px)
     if min(circle.x_px, circle.y_px) < -0.5 or circle.radius_px < 0:
         raise row.error("x_px, y_px and radius_px cannot be negative")
     return circle
 
 
-def _remarks(row: Row, kind: CaseKind) -> dict[Circle, Remark]:
+def _remarks(row: Row, kind: str) -> dict[Circle, Remark]:
     reason, label, note = (row[column] for column in REMARKS)
     if not (reason or label or note):
         return {}
     if reason.casefold() not in get_args(Reason):
         known = ", ".join(filter(None, get_args(Reason)))
         raise row.error(f"rejected_as must be empty or one of {known}, not {reason!r}")
-    if reason and kind != "partial":
+    if reason and kind != "rejected":
         raise row.error("only a rejected mark has a reason; clear rejected_as, or change kind")
     if (label or note) and kind != "cluster":
         raise row.error("only a cluster has a cluster_label or cluster_note; use another column")
@@ -143,21 +216,27 @@ def _optional_cells(case: Case) -> dict[str, str]:
     return {"invert": "yes", **case.extras} if case.invert else {**case.extras}
 
 
-def _rows(
-    case: Case, folder: Path, extras: list[str], remarks: Collection[str]
-) -> Iterator[list[object]]:
+def _rows(case: Case, folder: Path) -> Iterator[dict[str, object]]:
     name = spell(Path(os.path.relpath(case.image, folder)).as_posix())
-    start = [name, case.patient, case.spacing_mm]
-    end = [_optional_cells(case).get(column, "") for column in extras]
+    image = {"image": name, "patient": case.patient, "spacing_mm": case.spacing_mm}
+    image |= _optional_cells(case)
+
+    def place(kind: str, lesion: Lesion) -> dict[str, object]:
+        cells = {name: _short(getattr(lesion, name)) for name in ("x_px", "y_px", "radius_px")}
+        return {**image, **case.lesion_extras.get(lesion, {}), "kind": kind, **cells}
+
     if case.kind not in ("cluster", "partial"):
-        yield [*start, case.kind, None, None, None, *end, *[None] * len(remarks)]
+        yield {**image, "kind": case.kind}
     for kind, circles in ("cluster", case.clusters), ("rejected", case.rejected):
         for circle in circles:
-            place = map(_short, (circle.x_px, circle.y_px, circle.radius_px))
             said = case.remarks.get(circle, Remark())
             # One circle can be both a rejected proposal and an added cluster.
             said = Remark(said.reason) if kind == "rejected" else replace(said, reason="")
-            yield [*start, kind, *place, *end, *(getattr(said, field) for field in remarks)]
+            cells = {column: getattr(said, field) for column, field in REMARKS.items()}
+            yield place(kind, circle) | cells
+    for spot in case.calcifications:
+        outline = POLYGON.show(spot.outline) if spot.outline else None
+        yield place("calcification", spot) | {OUTLINE: outline}
 
 
 def _short(px: float) -> float:

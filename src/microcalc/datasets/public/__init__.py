@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from microcalc.datasets.public import cbis_ddsm, inbreast, mias, vindr
+from microcalc.datasets.public import cbis_ddsm, inbreast, mias, own_masks, vindr
 from microcalc.datasets.public.common import Note, Reader
 from microcalc.datasets.public.positions import check_positions
 from microcalc.datasets.truth import merge
@@ -25,16 +26,34 @@ _READERS: dict[str, Reader] = {
 
 @dataclass(frozen=True)
 class Imported:
-    """One case per image, and a note on everything that was not taken as it stood."""
+    """One case per image, and a note on everything that was not taken as it stood.
+
+    Attributes:
+        cases: What `write_truth` takes.
+        notes: Each has a `text`, and is `lost` if a row or part of it was unusable.
+
+    Example:
+        lost = [note.text for note in import_truth("mias", "all-mias").notes if note.lost]
+    """
 
     cases: list[Case]
     notes: list[Note]
 
 
 def import_truth(name: str, source: Path | str, spacing_mm: float | None = None) -> Imported:
-    """Read the set `name` from its folder or its table. `spacing_mm` replaces the set's own."""
-    if name not in _READERS:
-        raise MicrocalcError(f"the data set must be one of {', '.join(_READERS)}, not {name!r}")
+    """Read a data set's truth, and check its positions against its images.
+
+    Args:
+        name: `mias`, `inbreast`, `cbis-ddsm` or `vindr`, or `masks` for your own images and masks.
+        source: The set's folder, or its table.
+        spacing_mm: A pixel size that replaces the set's own.
+
+    Example:
+        write_truth(import_truth("mias", "all-mias").cases, "mias.csv")
+    """
+    readers = _READERS | {"masks": partial(own_masks.read, spacing_mm=spacing_mm)}
+    if name not in readers:
+        raise MicrocalcError(f"the data set must be one of {', '.join(readers)}, not {name!r}")
     if spacing_mm is not None and not FINEST_SPACING_MM <= spacing_mm <= COARSEST_SPACING_MM:
         raise MicrocalcError(
             f"--spacing-mm must be {FINEST_SPACING_MM} to {COARSEST_SPACING_MM}, not {spacing_mm:g}"
@@ -43,7 +62,7 @@ def import_truth(name: str, source: Path | str, spacing_mm: float | None = None)
         raise MicrocalcError(f"{source} does not exist")
     parts: dict[Path, list[Case]] = defaultdict(list)
     notes: list[Note] = []
-    for item in _READERS[name](Path(source).absolute()):
+    for item in readers[name](Path(source).absolute()):
         if isinstance(item, Note):
             notes.append(item)
         else:

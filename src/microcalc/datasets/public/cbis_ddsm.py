@@ -11,6 +11,7 @@ import numpy as np
 import pydicom
 from pydicom.errors import InvalidDicomError
 
+from microcalc.datasets.masks import read_mask
 from microcalc.datasets.public.common import (
     Note,
     enclosing_circle,
@@ -19,13 +20,14 @@ from microcalc.datasets.public.common import (
     opaque_key,
 )
 from microcalc.datasets.tables import Row, read_table
-from microcalc.errors import MicrocalcError
+from microcalc.errors import MicrocalcError, Refusal
 from microcalc.readers import quietly
 from microcalc.records import Case, Circle
 
 _IMAGE, _CROP, _MASK = "image_file_path", "cropped_image_file_path", "roi_mask_file_path"
 _EXTRAS = {"density": "breast_density", "pathology": "pathology", "subtlety": "subtlety"}
 _FINE_TYPES = ("PLEOMORPHIC", "AMORPHOUS", "FINE_LINEAR", "PUNCTATE")
+_MOST_STRETCH = 0.1
 _NOT_STATED = ("", "NA", "N/A")
 _UNREADABLE = InvalidDicomError, AttributeError, EOFError, OSError, RuntimeError, ValueError
 
@@ -101,10 +103,10 @@ def _circle(files: dict[Path, tuple[int, int]], shape: tuple[int, int]) -> Circl
     for path in sorted(files, key=files.__getitem__, reverse=True):
         scale_y, scale_x = np.divide(shape, files[path])
         # A mask may be a scaled copy of the image's frame, but not one of another shape.
-        if not 0.9 < scale_x / scale_y < 1.1:
+        if abs(scale_x / scale_y - 1) >= _MOST_STRETCH:
             continue
-        with quietly(), suppress(*_UNREADABLE):
-            pixels = pydicom.dcmread(path).pixel_array
+        with suppress(Refusal):
+            pixels = read_mask(path)
             inside = pixels > pixels.min()
             if inside.any() and np.ptp(pixels[inside]) == 0:
                 mask = inside.view(np.uint8)

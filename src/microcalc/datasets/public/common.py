@@ -17,7 +17,15 @@ from microcalc.records import Case, Circle
 
 @dataclass(frozen=True)
 class Note:
-    """Something to know about the source. `lost` means that a row, or part of it, was unusable."""
+    """Something to know about the source.
+
+    Attributes:
+        text: The place, the fault and what was done about it.
+        lost: A row, or part of it, was unusable.
+
+    Example:
+        Note("mdb008.pgm: there is no such image; left out", lost=True)
+    """
 
     text: str
     lost: bool = False

@@ -10,14 +10,14 @@ from xml.parsers.expat import ExpatError
 import numpy as np
 
 from microcalc.datasets.public.common import Note, enclosing_circle, find_files, opaque_key
+from microcalc.datasets.public.grouping import calcification_of, with_groups
 from microcalc.datasets.tables import Row, read_table
 from microcalc.datasets.truth import REVIEWED
 from microcalc.errors import MicrocalcError
-from microcalc.records import Array, Case, Circle
+from microcalc.geometry import as_spacing
+from microcalc.records import Array, Case
 
 _SPACING_MM = 0.07
-_LINK_MM = 5.0
-_FEWEST_IN_GROUP = 5
 # Parts of names, since the set also spells them "Espiculated Region" and "Assymetry".
 _OTHER_FINDINGS = ("mass", "spicul", "distor", "metry")
 # What OsiriX calls a region that nobody has named. The set as published has five.
@@ -74,30 +74,17 @@ def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
         elif "cluster" in name or (name == "calcifications" and len(points) > 2):
             drawn.append(enclosing_circle(points))
         elif "calc" in name:
-            spots.append(points.mean(0))
+            spots.append(calcification_of(points))
         elif not any(part in name for part in _OTHER_FINDINGS):
             unusable.append(Note(f"{where} is named {name!r}; left out", lost=True))
     if unusable:  # Any of them may be a cluster.
         yield from unusable
         case = replace(case, extras={**case.extras, REVIEWED: "partly"})
-    clusters = (*drawn, *_groups(np.reshape(spots, (-1, 2)), drawn))
+    clusters = with_groups(drawn, spots, as_spacing(_SPACING_MM))
     kind = "cluster" if clusters else "other" if regions else case.kind
-    yield replace(case, kind=kind, clusters=clusters)
+    yield replace(case, kind=kind, clusters=clusters, calcifications=tuple(dict.fromkeys(spots)))
 
 
 def _points(texts: list[str]) -> Array:
     points = np.array([text.strip("() ").split(",") for text in texts], float)
     return np.asarray_chkfinite(points.reshape(len(texts), 2))
-
-
-def _groups(spots: Array, drawn: list[Circle]) -> list[Circle]:
-    """The clusters among the single calcifications that no drawn cluster holds."""
-    from sklearn.cluster import DBSCAN
-
-    for circle in drawn:
-        spots = spots[np.hypot(*(spots - (circle.x_px, circle.y_px)).T) > circle.radius_px]
-    if len(spots) < _FEWEST_IN_GROUP:
-        return []
-    chains = DBSCAN(eps=_LINK_MM / _SPACING_MM, min_samples=1).fit_predict(spots)
-    groups = (spots[chains == chain] for chain in np.unique(chains))
-    return [enclosing_circle(group) for group in groups if len(group) >= _FEWEST_IN_GROUP]

@@ -4,18 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from microcalc.datasets.public.common import Note
-from microcalc.datasets.truth import merge
+from microcalc.datasets.truth import REVIEWED, merge
 from microcalc.detection import breast_mask
 from microcalc.errors import Refusal
-from microcalc.readers import read
-from microcalc.records import Case
+from microcalc.readers import read, read_header
+from microcalc.records import Case, Lesion
 
 # Only for finding the breast in a film without a pixel size, where any likely value will do.
 _ROUGH_SPACING_MM = 0.05
 
 
 def check_positions(case: Case) -> Iterator[Case | Note]:
-    """The case without its clusters that lie off the image, after a note on each doubtful one."""
+    """The case without what lies off the image, after a note on each doubtful place."""
+    if case.calcifications and (shape := read_header(case.image).shape):
+        kept = tuple(spot for spot in case.calcifications if _on_image(spot, shape))
+        if off := len(case.calcifications) - len(kept):
+            yield Note(f"{case.image.name}: {off} calcifications lie outside it; left out", True)
+            case = replace(case, calcifications=kept, extras={**case.extras, REVIEWED: "partly"})
     if not case.clusters:
         yield case
         return
@@ -29,14 +34,17 @@ def check_positions(case: Case) -> Iterator[Case | Note]:
         return
     parts = []
     for circle in case.clusters:
-        row, column = round(circle.y_px), round(circle.x_px)
         place = f"{case.image.name}: the cluster at ({circle.x_px:g}, {circle.y_px:g})"
-        if not (0 <= row < on_breast.shape[0] and 0 <= column < on_breast.shape[1]):
+        if not _on_image(circle, on_breast.shape):
             yield Note(f"{place} is outside the image; taken as unlocated", lost=True)
             parts.append(replace(case, kind="unlocated", clusters=()))
             continue
         # Dropping these would let the detector's own mask excuse its misses.
-        if not on_breast[row, column]:
+        if not on_breast[round(circle.y_px), round(circle.x_px)]:
             yield Note(f"{place} is outside the breast, or on its edge; kept, so check it")
         parts.append(replace(case, clusters=(circle,)))
     yield merge(parts)
+
+
+def _on_image(lesion: Lesion, shape: tuple[int, ...]) -> bool:
+    return 0 <= round(lesion.y_px) < shape[0] and 0 <= round(lesion.x_px) < shape[1]
