@@ -495,6 +495,11 @@ class Case:
     calcifications: tuple[TrueCalcification, ...] = ()
     lesion_extras: Mapping[Lesion, Mapping[str, str]] = field(default_factory=dict)
 
+    @property
+    def lesions(self) -> tuple[Lesion, ...]:
+        """Its clusters, and then its single calcifications."""
+        return *self.clusters, *self.calcifications
+
     def extras_at(self, lesion: Lesion) -> dict[str, str]:
         """The extra cells that hold for one of its clusters or calcifications."""
         return {**self.extras, **self.lesion_extras.get(lesion, {})}

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import binom, kstest
 from sklearn.metrics import roc_auc_score
 
 from microcalc.errors import MicrocalcError
-from microcalc.evaluation import Froc, HitRule, ImageScores, Roc, match
+from microcalc.evaluation import Froc, HitRule, ImageScores, Roc, match, paired_test
 from microcalc.records import Circle
 
 MISS = -np.inf
@@ -66,6 +66,67 @@ def test_froc_by_hand():
     _, false, found = froc.curve()
     assert false.tolist() == [0, 0.25, 0.25, 0.5, 0.75]
     assert found.tolist() == [0.25, 0.25, 0.5, 0.75, 0.75]
+
+
+def test_summary_figures_by_hand():
+    froc = Froc(BY_HAND)
+    assert froc.mean_sensitivity([0, 0.25, 0.5, 9]) == (0.25 + 0.5 + 0.75 + 0.75) / 4
+    # The steps are 0.25, 0.5 and 0.75 high, and begin at rates 0, 0.25 and 0.5.
+    assert froc.partial_area(1) == 0.25 * 0.25 + 0.25 * 0.5 + 0.5 * 0.75
+    assert froc.partial_area(0.4) == pytest.approx((0.25 * 0.25 + 0.15 * 0.5) / 0.4)
+    assert np.isnan(Froc(BY_HAND, complete=False).partial_area(1))
+
+
+@given(st.lists(st.tuples(scores, scores, st.integers(1, 3)), min_size=1, max_size=8))
+def test_the_partial_area_is_that_under_the_steps(patients):
+    froc = Froc(ImageScores(n, true, false) for n, (true, false, _) in enumerate(patients))
+    weights = np.array([weight for *_, weight in patients])
+    middles = (np.arange(2 * weights.sum()) + 0.5) / weights.sum()
+    expected = froc.sensitivity(middles, weights).mean()
+    assert froc.partial_area(2, weights) == pytest.approx(expected, nan_ok=True)
+
+
+def two_detectors(random, lead=0):
+    """They share how hard and how speckled each patient is, but not their scale of scores."""
+    first, second = [], []
+    for patient in range(40):
+        true = random.normal(1.5) + random.normal(0, 0.7, 3 * (patient < 20))
+        false = random.normal(size=random.poisson(random.exponential(3)))
+        for images, scale, gain in (first, np.array, lead), (second, np.exp, 0):
+            bias = random.normal(0, 0.5)
+            seen = (scale(random.normal(each + bias, 0.5)) for each in (true + gain, false))
+            images.append(ImageScores(patient, *seen))
+    return Froc(first), Froc(second)
+
+
+def summaries(froc, weights):
+    return froc.mean_sensitivity(weights=weights), froc.partial_area(weights=weights)
+
+
+def test_the_p_value_is_uniform_on_two_equal_detectors():
+    random = np.random.default_rng(0)
+    found = [paired_test(*two_detectors(random), summaries, 39, seed) for seed in range(200)]
+    for p_values in np.transpose(found):
+        assert kstest(p_values - 0.5 / 40, "uniform").pvalue > 0.01  # They come in 40 steps.
+        assert (p_values <= 0.05).sum() <= binom.ppf(0.99, 200, 0.05)
+    assert paired_test(*two_detectors(random, lead=1.5), summaries, 99) == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize("clusters_each", [1, 10])
+def test_the_p_value_counts_patients_and_not_clusters(clusters_each):
+    # Only swapping none of the four patients, or all, sets the detectors as far apart: 2 in 16.
+    first, second = (
+        Froc(ImageScores(n, [score] * clusters_each, []) for n in range(4)) for score in (1, MISS)
+    )
+    assert paired_test(first, second, summaries) == pytest.approx(2 / 16, abs=0.03)
+    with pytest.raises(MicrocalcError, match="same images"):
+        paired_test(first, Froc(BY_HAND), summaries)
+
+
+def test_a_detector_does_not_differ_from_itself_on_another_scale():
+    values, positive = np.array([0.1, 0.5, 0.5, 0.3, 0.9, 0.2]), [0, 1, 0, 1, 1, 0]
+    first, second = (Roc(own, positive, "aabcde") for own in (values, 100 * values - 7))
+    assert paired_test(first, second, Roc.area, 50) == 1
 
 
 def test_no_figure_without_the_marks_for_it():

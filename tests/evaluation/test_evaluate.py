@@ -1,5 +1,6 @@
 import runpy
 import shutil
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -49,10 +50,10 @@ def mark(x_px, y_px, score, places=()):
     return Cluster(x_px, y_px, score, 5, "grouped", (), spots)
 
 
-def record(folder, marks, seen=(), root=None, patients=None, studies=None):
+def record(folder, marks, seen=(), root=None, patients=None, studies=None, **about_run):
     """An image's hash is its name, and None for its marks means that it was refused."""
     root = root or folder.parent
-    with Record.create(folder, Run(root, "model", seen=frozenset(seen))) as results:
+    with Record.create(folder, Run(root, "model", seen=frozenset(seen), **about_run)) as results:
         for name, own in marks.items():
             source = Input(root / name, patient=(patients or {}).get(name, ""))
             about = Acquisition(study_uid=(studies or {}).get(name, ""))
@@ -90,6 +91,92 @@ def test_figures_by_hand(truth, tmp_path):
     assert found(figures, group="density: dense") == [1, 1, 1]
     assert found(figures, group="density: fatty") == [0, 1, 1]
     assert figures.get("false_marks", 0.25, "density: dense").estimate.value == 1
+
+
+def test_summary_figures_by_hand(truth, tmp_path):
+    # Of four normals, none, one and all marks allow 1, 2 and 2 of the three clusters. One cluster
+    # lifts the curve from rate 0 and one from 0.25, which is the dense normal's mark.
+    figures = run(truth, record(tmp_path / "r", MARKS), by=("density",)).headline
+    for group, mean, area in ("", 5 / 9, 1.75 / 3), ("density: fatty", 2 / 3, 0.75):
+        assert figures.get("mean_sensitivity", group=group).estimate.value == pytest.approx(mean)
+        assert figures.get("partial_area", group=group).estimate.value == pytest.approx(area)
+
+
+def test_each_lesion_goes_by_its_own_cell(truth, tmp_path):
+    text = TRUTH.replace("150,150,10,dense", "150,150,10,mixed").replace(
+        ",name", ",name,cluster_label"
+    )
+    truth.write_text(text.replace("50,50,10,fatty,", "50,50,10,fatty,,benign"))
+    options = {"by": ("density", "cluster_label"), "false_marks": "all"}
+    figures = run(truth, record(tmp_path / "r", MARKS), **options).headline
+    sizes = {row.group: row.size for row in figures.rows if row.measure == "partial_area"}
+    assert sizes == {"": 3, "cluster_label: (empty)": 2, "cluster_label: benign": 1} | {
+        f"density: {value}": 1 for value in ("dense", "fatty", "mixed")
+    }
+    assert [found(figures, [1], group=f"density: {v}") for v in ("dense", "mixed")] == [[1], [0]]
+    assert [figures.get("false_marks", group=f"density: {v}").size for v in ("dense", "mixed")] == [
+        2,
+        1,
+    ]
+
+
+def test_a_huge_mark_shows_in_the_area_that_it_covers(truth, tmp_path):
+    def square(side_px):
+        return [(x, y) for x in (0, side_px) for y in (0, side_px)]
+
+    marks = {name: [] for name in MARKS}
+    marks["c1.png"] = [(100, 100, 0.9, [*square(200), (50, 50), (51, 50), (50, 51)])]
+    marks["n1.png"] = [(9, 9, 0.85, square(10)), (9, 9, 0.1, square(20))]
+    folder = record(tmp_path / "r", marks, min_score=0)
+    with Record.open(folder) as results:
+        export(results)
+    shutil.copytree(folder, tmp_path / "t", ignore=shutil.ignore_patterns("*.sqlite*"))
+    figures = run(
+        truth, [folder, tmp_path / "t", tables(tmp_path / "p", MARKS)], min_score=0.8
+    ).headline
+    for detector in "AB":
+        assert found(figures, [None], detector=detector) == [1]
+        areas = [figures.get("marked_mm2", r, detector=detector).estimate.value for r in (0, None)]
+        assert areas == pytest.approx([1600 / 8, 1604 / 8])
+        assert figures.get("hit_mm2", detector=detector).estimate.value == pytest.approx(1600)
+    assert figures.get("marked_mm2", 1).estimate.value == pytest.approx(1620 / 8)
+    assert np.isnan(figures.get("marked_mm2", detector="C").estimate.value)
+
+
+def test_a_tables_calcifications_are_joined_to_their_marks(truth, tmp_path):
+    folder, header = tables(tmp_path / "t", MARKS), "image,cluster,x_px,y_px,score\n"
+    (folder / "clusters.csv").write_text(marks := header + "=c2.png,7,120,50,0.9\n")
+    (folder / "calcifications.csv").write_text(header + "=c2.png,7.0,50,50,\n" * 3)
+    assert found(run(truth, folder).headline, [None]) == [1]
+    (folder / "clusters.csv").write_text(marks + "=c2.png,7,9,9,0.1\n")
+    with pytest.raises(MicrocalcError, match=r"line 2: clusters\.csv has two marks named 7"):
+        run(truth, folder)
+
+
+def test_any_number_of_detectors_under_the_users_names(truth, tmp_path):
+    blind = record(tmp_path / "b", {name: [] for name in MARKS})
+    folders = {"=ours": record(tmp_path / "a", MARKS), "_$x^{$ <b>": blind, "same": tmp_path / "a"}
+    evaluation = run(truth, folders)
+    write_report(evaluation, out := tmp_path / "out")
+    rows = read_table(out / "figures.csv", ["detector"])
+    means = {
+        r["detector"]: (r["value"], bool(r["p_value"])) for r in rows if "mean" in r["measure"]
+    }
+    assert means == {
+        "=ours": ("0.555556", False),
+        "_$x^{$ <b>": ("0.0", False),
+        "same": ("0.555556", False),
+        "=ours minus _$x^{$ <b>": ("0.555556", True),
+        "=ours minus same": ("0.0", True),
+    }
+    assert evaluation.headline.get("partial_area", detector="=ours minus same").p_value == 1
+    drawing = ElementTree.parse(out / "froc.svg").getroot()
+    assert {*folders} <= {each.text for each in drawing.iterfind(".//{*}text")}
+    assert float(drawing.get("width").removesuffix("pt")) == pytest.approx(85 / 25.4 * 72)
+    assert len([g for g in drawing.iterfind(".//{*}g") if "PolyCollection" in g.get("id", "")]) == 3
+    assert b"/Type3" not in (out / "froc.pdf").read_bytes()
+    with pytest.raises(MicrocalcError, match="cannot name a detector"):
+        run(truth, {"a": blind, "b": blind, "a minus b": blind})
 
 
 def test_false_marks_on_all_images(truth, tmp_path):
@@ -193,7 +280,7 @@ def test_the_difference_is_paired(truth, tmp_path):
     assert same.get("sensitivity", 1).estimate.high > same.get("sensitivity", 1).estimate.low
     assert same.get("sensitivity", 1, detector="A minus B").estimate == (0, 0, 0)
     evaluation = run(truth, first, record(tmp_path / "b", MARKS | {"=c2.png": []}))
-    assert "+1 of 3, +33.3 points (0.0 to 100.0)" in summarise(evaluation)
+    assert "+1 of 3, +33.3 points (0.0 to 100.0; p = 1.000)" in summarise(evaluation)
     worse = evaluation.headline
     assert found(worse, detector="A minus B") == [0, 1, 1]
     assert worse.get("sensitivity", 1, detector="A minus B").estimate[1:] == (0, 1)

@@ -6,12 +6,20 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from microcalc.errors import MicrocalcError
+
 
 def evaluate(
     truth: Annotated[Path, Argument(help="The truth table.")],
-    results: Annotated[Path, Argument(help="A results folder, or any detector's CSV tables.")],
+    results: Annotated[
+        list[Path],
+        Argument(help="A results folder, or any detector's CSV tables; several to compare them."),
+    ],
     out: Annotated[Path, Option(help="The folder for the report.")],
-    other_results: Annotated[Path | None, Argument(help="A second folder to compare with.")] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(help="What to call a detector; once for each folder.", show_default="A, B, ..."),
+    ] = None,
     hit_rule: Annotated[
         Literal["wide", "either", "circle", "distance"],
         Option(
@@ -34,10 +42,20 @@ def evaluate(
         float | None,
         Option(help="The threshold for listing hits and misses.", show_default="0.8; CSV: none"),
     ] = None,
-    resamples: Annotated[int, Option(help="Draws of patients for the intervals.")] = 1000,
+    spot_mm: Annotated[
+        float, Option(help="How near a spot must be to a single true calcification.")
+    ] = 0.35,
+    false_spots: Annotated[
+        Literal["normals", "all"], Option(help="The images on which false spots count.")
+    ] = "all",
+    spot_rate: Annotated[
+        list[float] | None,
+        Option(help="False spots per cm2; repeat for several.", show_default="0.05 to 1"),
+    ] = None,
+    resamples: Annotated[int, Option(help="Draws of patients for intervals and p-values.")] = 1000,
     seed: Annotated[int, Option(help="The seed of those draws.")] = 0,
 ) -> None:
-    """Measure results against truth: FROC and ROC, with intervals from resampling patients."""
+    """Measure results against truth: FROC and ROC, with intervals and tests by patient."""
     from microcalc import evaluation
     from microcalc.evaluation.report import summarise, write_report
 
@@ -49,8 +67,16 @@ def evaluate(
         min_score=min_score,
         resamples=resamples,
         seed=seed,
+        false_spots=false_spots,
+        spot_rates=tuple(spot_rate or evaluation.SPOT_RATES),
+        spot_mm=spot_mm,
     )
-    measured = evaluation.evaluate(truth, results, other_results, protocol)
+    if name and not len(set(name)) == len(name) == len(results):
+        raise MicrocalcError(
+            f"give --name once for each of the {len(results)} folders, all different"
+        )
+    named = dict(zip(name, results, strict=True)) if name else results
+    measured = evaluation.evaluate(truth, named, protocol=protocol)
     write_report(measured, out)
     typer.echo(summarise(measured))
     typer.echo(f"The tables and pictures are in {out}", err=True)

@@ -130,8 +130,7 @@ def _lesion_extras(
 ) -> Iterator[tuple[Lesion, dict[str, str]]]:
     differing = [name for name, cell in extras.items() if parted(cell)[1:] and name != REVIEWED]
     for part in parts:
-        lesions: tuple[Lesion, ...] = (*part.clusters, *part.calcifications)
-        for lesion in lesions:
+        for lesion in part.lesions:
             cells = {name: part.extras_at(lesion).get(name, "") for name in differing}
             if own := {name: cell for name, cell in cells.items() if cell != extras[name]}:
                 yield lesion, own

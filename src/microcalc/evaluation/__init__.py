@@ -1,18 +1,23 @@
-"""Marks against truth: the hit rule, the curves, and intervals from resampling patients.
+"""Marks against truth: the hit rule, the curves, and intervals and tests by patient.
 
-`evaluate` measures a results folder, and `report`, which alone loads Matplotlib, writes it up.
+`evaluate` measures results folders, and `report`, which alone loads Matplotlib, writes them up.
 """
 
 from microcalc.evaluation.curves import RATES, Froc, ImageScores, Roc
 from microcalc.evaluation.evaluating import Evaluation, evaluate
-from microcalc.evaluation.judging import Protocol
+from microcalc.evaluation.figures import Figure, Figures
 from microcalc.evaluation.matching import HitRule, Match, match, match_proposals
+from microcalc.evaluation.protocol import SPOT_RATES, Protocol
 from microcalc.evaluation.resampling import Estimate
+from microcalc.evaluation.significance import paired_test
 
 __all__ = [
     "RATES",
+    "SPOT_RATES",
     "Estimate",
     "Evaluation",
+    "Figure",
+    "Figures",
     "Froc",
     "HitRule",
     "ImageScores",
@@ -22,4 +27,5 @@ __all__ = [
     "evaluate",
     "match",
     "match_proposals",
+    "paired_test",
 ]

@@ -11,51 +11,91 @@ from microcalc.evaluation.resampling import RESAMPLES, Estimate, estimate, numbe
 from microcalc.records import Array
 
 RATES = (0.05, 0.125, 0.25, 0.5, 1.0, 2.0)
+"""The false marks per image at which sensitivity is given by default."""
 
 _ROUNDING = 1e-9  # 0.29 * 100 is just under 29.
 
 
 class ImageScores(NamedTuple):
-    """What one image adds to a FROC curve."""
+    """What one image adds to a FROC curve.
+
+    Attributes:
+        patient: Anything that is equal for one person's images.
+        clusters: The score with which each true cluster is found; -inf for one that no mark finds.
+        false_marks: The false marks' scores, or None if false marks are not counted on this image.
+        area: What its false marks are divided by: 1 for a rate per image, or its area in cm2.
+
+    Example:
+        ImageScores("patient 1", clusters=[0.9, -math.inf], false_marks=[0.4])
+    """
 
     patient: Hashable
     clusters: ArrayLike = ()
-    """The score with which each true cluster is found; -inf for one that no mark finds."""
     false_marks: ArrayLike | None = None
-    """The false marks' scores, or None if false marks are not counted on this image."""
+    area: float = 1.0
 
 
 class Froc:
     """Clusters found against false marks per image, in steps, without interpolation.
 
-    If the marks are not `complete`, because some threshold cut them off, rates beyond theirs give
-    NaN. So does any rate when there is no cluster, or no image on which false marks count.
+    Every figure is NaN when there is no cluster, or no image on which false marks count. The
+    methods' `weights` say how often each patient counts, in the order in which they first appear.
+
+    Args:
+        images: Each image's scores.
+        complete: False if some threshold cut the marks off. Rates beyond theirs then give NaN.
+
+    Example:
+        froc = Froc([ImageScores("a", [0.9, 0.5]), ImageScores("b", false_marks=[0.7])])
+        froc.sensitivity([0.5, 1]), froc.mean_sensitivity(), froc.partial_area()
     """
 
     def __init__(self, images: Iterable[ImageScores], *, complete: bool = True) -> None:
-        images = list(images)
+        self.image_scores = images = list(images)
         owners, self.patients = number_patients(image.patient for image in images)
         counted = [image.false_marks for image in images if image.false_marks is not None]
-        self._image_owners = owners[[image.false_marks is not None for image in images]]
+        counts = np.array([image.false_marks is not None for image in images], bool)
+        self._areas = np.bincount(owners, counts * [image.area for image in images])
         self.cluster_scores, self._cluster_owners = _pool([i.clusters for i in images], owners)
-        self.false_scores, self._false_owners = _pool(counted, self._image_owners)
-        self.images = len(counted)
+        self.false_scores, self._false_owners = _pool(counted, owners[counts])
+        self.images, self.area = len(counted), float(self._areas.sum())
         self.patients_with_clusters = len(set(self._cluster_owners))
         self.complete = complete
 
     def thresholds(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
         """The lowest threshold that keeps within each rate: just over the first mark too many."""
-        weights = np.ones(self.patients, int) if weights is None else weights
-        images = weights[self._image_owners].sum()
-        allowed = np.floor(np.asarray(rates) * images + _ROUNDING).astype(int)
+        weights = self._or_once(weights)
+        area = (weights * self._areas).sum()
+        allowed = np.floor(np.asarray(rates) * area + _ROUNDING).astype(int)
         kept = np.searchsorted(weights[self._false_owners].cumsum(), allowed, side="right")
         lowest = np.nextafter(np.append(self.false_scores, -np.inf)[kept], np.inf)
-        reached = np.asarray(rates) * self.images <= len(self.false_scores) + _ROUNDING
-        return np.where((reached | self.complete) & (images > 0), lowest, np.nan)
+        return np.where(self._reaches(rates) & (area > 0), lowest, np.nan)
 
     def sensitivity(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
         """The share of clusters found with no more than each rate of false marks per image."""
-        return self.at(self.thresholds(rates, weights), weights)[1]
+        return self.found(self.thresholds(rates, weights), weights)
+
+    def mean_sensitivity(
+        self, rates: Sequence[float] = RATES, weights: Array | None = None
+    ) -> float:
+        """The mean of `sensitivity` over the rates."""
+        return float(self.sensitivity(rates, weights).mean())
+
+    def partial_area(
+        self, max_rate: float = RATES[-1], weights: Array | None = None, whole: "Froc | None" = None
+    ) -> float:
+        """The area under the steps from 0 to `max_rate`, over that rate, so that 1 is perfect.
+
+        For a subgroup, `whole` is the curve whose false marks set the rates.
+        """
+        weights, whole = self._or_once(weights), whole or self
+        counts = weights[self._cluster_owners]
+        if not (counts.any() and max_rate > 0 and whole._reaches(max_rate)):
+            return np.nan
+        # A cluster lifts the curve from the rate at its own score onwards.
+        found = self.cluster_scores > -np.inf
+        onsets = whole.false_rate(np.where(found, self.cluster_scores, np.inf), weights)
+        return float(np.average(found * np.maximum(1 - onsets / max_rate, 0), weights=counts))
 
     def intervals(
         self, rates: Sequence[float] = RATES, resamples: int = RESAMPLES, seed: int = 0
@@ -72,25 +112,49 @@ class Froc:
 
     def at(self, min_score: ArrayLike, weights: Array | None = None) -> tuple[Array, Array]:
         """The false marks per image and the sensitivity at each threshold."""
-        weights = np.ones(self.patients, int) if weights is None else weights
+        return self.false_rate(min_score, weights), self.found(min_score, weights)
+
+    def false_rate(self, min_score: ArrayLike, weights: Array | None = None) -> Array:
+        """The false marks per image at each threshold."""
+        weights = self._or_once(weights)
         false = _total_from(min_score, self.false_scores, self._false_owners, weights)
+        return np.asarray(false / ((weights * self._areas).sum() or np.nan))[()]
+
+    def found(self, min_score: ArrayLike, weights: Array | None = None) -> Array:
+        """The sensitivity at each threshold."""
+        weights = self._or_once(weights)
         found = _total_from(min_score, self.cluster_scores, self._cluster_owners, weights)
-        images, clusters = weights[self._image_owners].sum(), weights[self._cluster_owners].sum()
-        return false / (images or np.nan), found / (clusters or np.nan)
+        return np.asarray(found / (weights[self._cluster_owners].sum() or np.nan))[()]
+
+    def _reaches(self, rates: ArrayLike) -> Array:
+        within = np.multiply(rates, self.area) <= len(self.false_scores) + _ROUNDING
+        return np.asarray(within | self.complete)
+
+    def _or_once(self, weights: Array | None) -> Array:
+        return np.ones(self.patients, int) if weights is None else weights
 
 
 class Roc:
-    """How well one score per image or exam tells those with calcifications from normal ones."""
+    """How well one score per image or exam tells those with calcifications from normal ones.
+
+    Args:
+        scores: One for each image or exam, on any scale where higher is surer.
+        positive: Whether each has calcifications.
+        patients: Each one's patient. `weights` follow the order in which they first appear.
+
+    Example:
+        Roc([0.9, 0.2, 0.4], [True, False, False], ["a", "a", "b"]).area()
+    """
 
     def __init__(self, scores: ArrayLike, positive: ArrayLike, patients: Iterable[Hashable]):
-        self.positive = np.asarray(positive, bool)
-        self._owners, self.patients = number_patients(patients)
-        negated, self._ranks = np.unique(-np.asarray(scores, float), return_inverse=True)
+        self.scores, self.positive = np.asarray(scores, float), np.asarray(positive, bool)
+        self.owners, self.patients = number_patients(patients)
+        negated, self._ranks = np.unique(-self.scores, return_inverse=True)
         self._levels = -negated
 
     def curve(self, weights: Array | None = None) -> tuple[Array, Array, Array]:
         """Each distinct score from +inf down, with the false- and true-positive rates there."""
-        counts = np.ones(len(self._owners)) if weights is None else weights[self._owners]
+        counts = np.ones(len(self.owners)) if weights is None else weights[self.owners]
         false, true = (
             np.bincount(self._ranks + 1, counts * chosen, len(self._levels) + 1).cumsum()
             for chosen in (~self.positive, self.positive)
@@ -101,7 +165,19 @@ class Roc:
     def area(self, weights: Array | None = None) -> float:
         """The area under the curve; ties count half. NaN unless both classes are there."""
         _, false, true = self.curve(weights)
-        return float(np.trapezoid(true, false)) if len(self._owners) else np.nan
+        return float(np.trapezoid(true, false)) if len(self.owners) else np.nan
+
+    def intervals(
+        self, rates: Sequence[float], resamples: int = RESAMPLES, seed: int = 0
+    ) -> list[Estimate]:
+        """The sensitivities at these false-positive rates, with their 95 % intervals."""
+
+        def statistic(weights: Array) -> Array:
+            _, false, true = self.curve(weights)
+            return np.where(np.isnan(false[-1]), np.nan, np.interp(rates, false, true))
+
+        positives = len(set(self.owners[self.positive]))
+        return [widen(e, positives) for e in estimate(statistic, self.patients, resamples, seed)]
 
 
 def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
@@ -117,6 +193,6 @@ def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
 def _total_from(min_score: ArrayLike, scores: Array, owners: Array, weights: Array) -> Array:
     """The weighted count of the descending scores at or above each threshold."""
     lowest = np.maximum(min_score, np.finfo(float).min)  # No threshold lets in a miss, at -inf.
-    kept = np.searchsorted(-scores, -np.nan_to_num(lowest, nan=np.inf), side="right")
+    kept = np.searchsorted(-scores, -lowest, side="right") * ~np.isnan(lowest)
     totals = np.append(0, weights[owners[: kept.max(initial=0)]].cumsum())
     return np.where(np.isnan(lowest), np.nan, totals[kept])

@@ -1,25 +1,40 @@
-"""From a truth table and one or two results folders to their figures."""
+"""From a truth table and any number of results folders to their figures."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, product
 from pathlib import Path
+from string import ascii_uppercase
 
 from microcalc.datasets import read_truth
 from microcalc.errors import MicrocalcError
-from microcalc.evaluation.figures import Figures, measure
-from microcalc.evaluation.judging import Judged, Protocol, judge
+from microcalc.evaluation.figures import Figures, difference_names
+from microcalc.evaluation.groups import check_columns
+from microcalc.evaluation.judging import Judged, judge
 from microcalc.evaluation.marks import Results, read_results
+from microcalc.evaluation.measuring import measure
 from microcalc.evaluation.paths import pair_images
+from microcalc.evaluation.protocol import Protocol
 from microcalc.records import Case
 
-MAX_GROUPS = 30
+Folder = Path | str
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`headline` leaves out the patients that a model learnt from, and `everything` does not.
+    """What `evaluate` returns.
 
-    There is no headline if leaving them out leaves too little. `absent` holds the cases that a
-    results folder does not list.
+    Attributes:
+        protocol: How it was measured.
+        results: Each detector's marks.
+        headline: The figures without the patients that a model learnt from. None if leaving them
+            out leaves too little.
+        everything: The figures with those patients.
+        absent: The cases that a results folder does not list.
+
+    Example:
+        evaluate("truth.csv", "results").headline.get("partial_area").estimate
     """
 
     protocol: Protocol
@@ -38,50 +53,70 @@ class Evaluation:
 
     @property
     def all_analysed(self) -> bool:
+        """Whether every detector analysed every image of the truth table."""
         return not self.absent and all(image.analysed for image in self.everything.images)
 
 
 def evaluate(
     truth: Path | str,
-    results: Path | str,
-    other_results: Path | str | None = None,
+    results: Folder | Sequence[Folder] | Mapping[str, Folder],
+    other_results: Folder | None = None,
     protocol: Protocol | None = None,
 ) -> Evaluation:
-    """Measure a results folder against a truth table, or compare two on the images they share."""
+    """Measure detectors against a truth table, on the images that they all list.
+
+    The first detector is compared with each of the others.
+
+    Args:
+        truth: The truth table.
+        results: A results folder or a folder of any detector's tables. Several are given by name,
+            or in a list, which calls them A, B, C and so on.
+        other_results: One more folder.
+        protocol: How to measure.
+
+    Example:
+        figures = evaluate("truth.csv", {"ours": "results", "theirs": "tables"}).headline
+        figures.get("mean_sensitivity", detector="ours minus theirs").p_value
+    """
     protocol = protocol or Protocol()
+    named = _named(results, other_results)
     cases = read_truth(truth)
-    _check_groups(cases, protocol.by)
-    folders = [read_results(Path(path)) for path in (results, other_results) if path is not None]
+    check_columns(cases, protocol.by)
+    detectors = {name: read_results(Path(folder)) for name, folder in named.items()}
+    folders = [*detectors.values()]
     paths, table_folder = [case.image for case in cases], Path(truth).parent.resolve()
     pairs = [pair_images(paths, table_folder, folder) for folder in folders]
-    images = judge(cases, folders, pairs, protocol)
+    images = list(judge(cases, folders, pairs, protocol))
     if not images:
-        raise MicrocalcError("the two results folders share none of the truth table's images")
+        raise MicrocalcError("the results folders share none of the truth table's images")
 
-    everything = measure(images, folders, protocol)
+    everything = measure(images, detectors, protocol)
     unseen = [image for image in images if not image.trained_on]
     headline: Figures | None = None
     if len(unseen) == len(images):
         headline = everything
     elif unseen and _ingredients(unseen) == _ingredients(images):
-        headline = measure(unseen, folders, protocol)
+        headline = measure(unseen, detectors, protocol)
     absent = [case for case in cases if not all(case.image in pair for pair in pairs)]
     return Evaluation(protocol, folders, headline, everything, absent)
+
+
+def _named(
+    results: Folder | Sequence[Folder] | Mapping[str, Folder], other: Folder | None
+) -> dict[str, Folder]:
+    named = dict(results) if isinstance(results, Mapping) else {}
+    unnamed = [results] if isinstance(results, str | os.PathLike) else [] if named else [*results]
+    letters = ("".join(word) for n in count(1) for word in product(ascii_uppercase, repeat=n))
+    for folder in unnamed if other is None else [*unnamed, other]:
+        named[next(name for name in letters if name not in named)] = folder
+    if not named:
+        raise MicrocalcError("give at least one results folder")
+    for name in named:
+        if not (name.strip() and name.isprintable()) or name in difference_names([*named]):
+            raise MicrocalcError(f"{name!r} cannot name a detector; choose a short line of text")
+    return named
 
 
 def _ingredients(images: list[Judged]) -> tuple[bool, bool]:
     """Whether there are clusters to find, and images on which false marks count."""
     return any(image.case.clusters for image in images), any(image.counted for image in images)
-
-
-def _check_groups(cases: list[Case], columns: tuple[str, ...]) -> None:
-    known = sorted({name for case in cases for name in case.extras})
-    for column in columns:
-        if column not in known:
-            raise MicrocalcError(
-                f"--by {column}: the truth table's extra columns are {', '.join(known) or 'none'}"
-            )
-        if (count := len({case.extras.get(column) for case in cases})) > MAX_GROUPS:
-            raise MicrocalcError(
-                f"--by {column}: {count} values are over the limit of {MAX_GROUPS}; use bands"
-            )

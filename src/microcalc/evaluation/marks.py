@@ -1,7 +1,8 @@
-"""A detector's output, from our record or from any detector's two CSV tables."""
+"""A detector's output, from our record or from any detector's CSV tables."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -12,6 +13,7 @@ from microcalc import layout
 from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
+from microcalc.polygons import Outline
 from microcalc.records import Array, Facts, Status
 from microcalc.results import Input, Record, assess_exams
 
@@ -19,12 +21,21 @@ _STATUSES = get_args(Status)
 
 
 class Detail(NamedTuple):
-    """`calcifications` has a row of (x_px, y_px, its mark's row number or -1) for each."""
+    """What one image's marks are made of.
+
+    Attributes:
+        calcifications: A row of (x_px, y_px, its mark's row number or -1) for each.
+        scores, outlines: Each calcification's own.
+        areas_mm2: Each mark's, as far as the detector states it; else 0.
+    """
 
     calcifications: Array
+    scores: Array
+    outlines: Sequence[Outline]
+    areas_mm2: Array
 
 
-NO_DETAIL = Detail(np.empty((0, 3)))
+NO_DETAIL = Detail(np.empty((0, 3)), np.empty(0), (), np.empty(0))
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -112,23 +123,13 @@ def _from_tables(folder: Path) -> Results:
             raise row.error(f"images.csv does not list {row['image']}")
         return name
 
-    numbers: dict[str, list[str]] = defaultdict(list)
-
-    def mark(row: Row) -> tuple[str, tuple[float, ...]]:
-        numbers[name := listed(row)].append(row["cluster"])
-        return name, (row.number("x_px"), row.number("y_px"), row.number("score"))
-
-    def spot(row: Row) -> tuple[str, tuple[float, ...]]:
-        own = numbers[name := listed(row)]
-        owner = own.index(row["cluster"]) if row["cluster"] and row["cluster"] in own else -1
-        return name, (row.number("x_px"), row.number("y_px"), owner)
-
-    table = read_table(folder / "clusters.csv", ["image", "x_px", "y_px", "score"])
-    marks = _by_image(map(mark, table))
-    path = folder / "calcifications.csv"
-    spots = _by_image(
-        map(spot, read_table(path, ["image", "x_px", "y_px"]) if path.is_file() else ())
-    )
+    tabled = {name: _Tabled() for name in rows}
+    for row in read_table(folder / "clusters.csv", ["image", "x_px", "y_px", "score"]):
+        tabled[listed(row)].add_mark(row)
+    if (folder / "calcifications.csv").is_file():
+        for row in read_table(folder / "calcifications.csv", ["image", "x_px", "y_px"]):
+            tabled[listed(row)].add_calcification(row)
+    marks = {name: np.reshape(own.marks, (-1, 3)) for name, own in tabled.items()}
     images = [
         Marked(
             name=name,
@@ -139,11 +140,45 @@ def _from_tables(folder: Path) -> Results:
             patient=row["patient"],
             exam=row["exam"],
             score=row.number("score") if row["score"] else _best(marks[name]),
-            detail=Detail(spots[name]),
+            detail=tabled[name].detail(),
         )
         for name, row in rows.items()
     ]
     return Results(folder, images, complete=False)
+
+
+class _Tabled:
+    """One image's rows of `clusters.csv` and `calcifications.csv`, as they are read."""
+
+    def __init__(self) -> None:
+        self.marks, self._areas_mm2 = array("d"), array("d")
+        self._calcifications, self._scores = array("d"), array("d")
+        self._outlines: list[Outline] = []
+        self._numbers: dict[str, int | None] = {}
+
+    def add_mark(self, row: Row) -> None:
+        if label := _mark_name(row):
+            self._numbers[label] = None if label in self._numbers else len(self._areas_mm2)
+        self.marks.extend(map(row.number, ("x_px", "y_px", "score")))
+        self._areas_mm2.append(row.number("area_mm2") if row["area_mm2"] else 0)
+
+    def add_calcification(self, row: Row) -> None:
+        """One without a score takes its mark's."""
+        if (owner := self._numbers.get(_mark_name(row), -1)) is None:
+            raise row.error(f"clusters.csv has two marks named {row['cluster']} on this image")
+        inherited = self.marks[3 * owner + 2] if owner >= 0 else 0
+        self._calcifications.extend((row.number("x_px"), row.number("y_px"), owner))
+        self._scores.append(row.number("score") if row["score"] else inherited)
+        self._outlines.append(row.polygon("outline"))
+
+    def detail(self) -> Detail:
+        rows = np.reshape(self._calcifications, (-1, 3))
+        return Detail(rows, np.array(self._scores), self._outlines, np.array(self._areas_mm2))
+
+
+def _mark_name(row: Row) -> str:
+    # pandas writes 7 as 7.0 in a column with gaps, as calcifications without a mark leave.
+    return row["cluster"].removesuffix(".0")
 
 
 def _best(marks: Array) -> float:

@@ -9,12 +9,22 @@ from microcalc.records import Array
 
 RESAMPLES = 1000
 
+_TAIL = 0.025  # On each side of a 95 % interval.
+
 Statistic = Callable[[Array], Array]
 """Figures, from the number of times that each patient is counted; NaN where there is none."""
 
 
 class Estimate(NamedTuple):
-    """A figure and its 95 % interval. NaN stands for what cannot be given."""
+    """A figure and its 95 % interval. NaN stands for what cannot be given.
+
+    Attributes:
+        value: The figure on the patients as they are.
+        low, high: The 2.5th and 97.5th percentiles over draws of patients.
+
+    Example:
+        value, low, high = froc.intervals([0.25])[0]
+    """
 
     value: float
     low: float
@@ -38,9 +48,21 @@ def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> 
     for value, column in zip(values, draws.T, strict=True):
         column = column[~np.isnan(column)]
         usable = len(column) and not np.isnan(value)
-        low, high = np.percentile(column, (2.5, 97.5)) if usable else (np.nan, np.nan)
+        low, high = np.quantile(column, (_TAIL, 1 - _TAIL)) if usable else (np.nan, np.nan)
         estimates.append(Estimate(float(value), float(low), float(high)))
     return estimates
+
+
+def ratios(totals: Array, counts: Array, owners: Array) -> Statistic:
+    """The sum of each column of `totals` over that of `counts`. Both have a row for each image."""
+    sums = np.zeros((owners.max() + 1, 2, totals.shape[1]))
+    np.add.at(sums, owners, np.stack([totals, counts], axis=1))
+
+    def statistic(weights: Array) -> Array:
+        total, count = np.einsum("p,pij", weights, sums)
+        return np.asarray(total / np.where(count > 0, count, np.nan))
+
+    return statistic
 
 
 def widen(sensitivity: Estimate, patients: int) -> Estimate:
@@ -49,7 +71,7 @@ def widen(sensitivity: Estimate, patients: int) -> Estimate:
     The interval then reaches at least to the exact binomial bound for that many patients.
     """
     value, low, high = sensitivity
-    bound = 0.025 ** (1 / max(patients, 1))
+    bound = _TAIL ** (1 / max(patients, 1))
     low = min(low, bound) if value == 1 else low
     high = max(high, 1 - bound) if value == 0 else high
     return unless_flat(Estimate(value, low, high))
@@ -57,4 +79,5 @@ def widen(sensitivity: Estimate, patients: int) -> Estimate:
 
 def unless_flat(figure: Estimate) -> Estimate:
     """Draws that agree show too few cases, not certainty, so they give no interval."""
-    return Estimate(figure.value, np.nan, np.nan) if figure.low == figure.high else figure
+    flat = np.isclose(figure.low, figure.high, rtol=1e-12, atol=0)
+    return Estimate(figure.value, np.nan, np.nan) if flat else figure

@@ -11,14 +11,14 @@ from matplotlib.patches import Circle as Ring
 
 from microcalc.errors import Refusal
 from microcalc.evaluation.evaluating import Evaluation
-from microcalc.evaluation.judging import Judged
+from microcalc.evaluation.judging import Judged, read_image
 from microcalc.records import Circle
-from microcalc.results import Input
 
 MAX_TILES = 30
 _COLUMNS = 5
 _TILE_INCHES = 2.6
 _MIN_HALF_WIDTH_MM = 12
+_NAME_LETTERS = 36
 
 
 class _Miss(NamedTuple):
@@ -59,14 +59,14 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
     case, marked, true = miss.image.case, miss.image.marked[0], miss.cluster
     verdict = f"best score {miss.score:.3g}" if math.isfinite(miss.score) else "no mark"
     verdict = verdict if marked.status == "analysed" else marked.status
-    name = marked.name if len(marked.name) <= 36 else f"…{marked.name[-35:]}"
+    name = (
+        marked.name if len(marked.name) <= _NAME_LETTERS else f"…{marked.name[1 - _NAME_LETTERS :]}"
+    )
     place = f"({true.x_px:.0f}, {true.y_px:.0f})"
     axes.set_title(f"{name}\n{place}: {verdict}", fontsize=8, parse_math=False)
     axes.axis("off")
-    spacing_mm = case.spacing_mm or (marked.facts.spacing.x_mm if marked.facts.spacing else None)
-    invert = marked.input.invert if marked.input else case.invert
     try:
-        image = Input(case.image, override_spacing_mm=spacing_mm, invert=invert).read()
+        image = read_image(case, marked)
     except Refusal:
         axes.text(0.5, 0.5, "the image cannot be read", ha="center", transform=axes.transAxes)
         return

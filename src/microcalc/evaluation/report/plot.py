@@ -1,66 +1,156 @@
-"""The FROC and ROC curves in one picture."""
+"""The curves with their bands: each as a journal's figure, and all together as a preview."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from microcalc.evaluation.curves import Froc, Roc
 from microcalc.evaluation.evaluating import Evaluation
-from microcalc.evaluation.figures import DETECTORS, Figures
+from microcalc.evaluation.protocol import Protocol
+from microcalc.evaluation.resampling import Estimate
+from microcalc.records import Array
 
-_COLOURS = ("#0072b2", "#d55e00")  # Apart in every common kind of colour blindness.
-
-
-def draw_curves(evaluation: Evaluation, path: Path) -> None:
-    """The headline's curves or, if there is no headline, the flattering ones under a warning."""
-    figures = evaluation.headline or evaluation.everything
-    picture = Figure(figsize=(11, 4.8), layout="constrained")
-    froc, roc = picture.subplots(1, 2, width_ratios=(1.35, 1))
-    _draw_froc(froc, figures, evaluation)
-    _draw_roc(roc, figures)
-    for axes in froc, roc:
-        axes.set_ylim(0, 1.02)
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-    if not evaluation.headline:
-        picture.suptitle("Training patients included: these curves flatter", color="firebrick")
-    picture.savefig(path, dpi=130)
-
-
-def _draw_froc(axes: Axes, figures: Figures, evaluation: Evaluation) -> None:
-    rates = evaluation.protocol.rates
-    shown = [rate for rate in rates if rate > 0] or [1.0]
-    limits = shown[0] / 2, shown[-1] * 2
-    for n, (froc, results) in enumerate(zip(figures.frocs, evaluation.results, strict=True)):
-        _, false, found = froc.curve()
-        false, found = np.append(0, false), np.append(0, found)
-        if froc.complete and froc.images:  # It has no further marks, so its curve stays level.
-            false, found = np.append(false, max(false[-1], limits[1])), np.append(found, found[-1])
-        name = results.folder.resolve().name.replace("$", r"\$")
-        axes.step(false, found, where="post", color=_COLOURS[n], label=f"{DETECTORS[n]}: {name}")
-        estimates = [figures.get("sensitivity", r, "", DETECTORS[n]).estimate for r in rates]
-        value, low, high = np.transpose(estimates)
-        axes.vlines(np.multiply(rates, 1 + 0.03 * n), low, high, _COLOURS[n], alpha=0.4, lw=3)
-        axes.plot(rates, value, "o", color=_COLOURS[n], clip_on=rates[0] == 0)
-    axes.set_xlim(limits)
-    axes.set_xscale("log")
-    axes.minorticks_off()
-    axes.set_xticks(shown, [f"{rate:g}" for rate in shown])
-    counted = "normal image" if evaluation.protocol.false_marks == "normals" else "image"
-    axes.set_xlabel(f"False marks per {counted} ({figures.frocs[0].images} images)")
-    axes.set_ylabel(f"Share of the {len(figures.frocs[0].cluster_scores)} clusters found")
-    axes.set_title("FROC, with 95 % intervals")
-    if len(figures.frocs) > 1:
-        axes.legend(loc="lower right")
+_COLUMN_INCHES = 85 / 25.4, 75 / 25.4
+_BAND_POINTS = 200
+_PREVIEW_DPI = 200
+# Okabe and Ito's colours stay apart in colour blindness, and the dashes in black and white.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9")
+_DASHES = ("-", "--", "-.", ":")
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "0.92",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "legend.fontsize": 7,
+    "legend.edgecolor": "none",
+    "text.parse_math": False,
+    "figure.constrained_layout.use": True,
+    "pdf.fonttype": 42,  # Journals turn down Type 3 fonts.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "microcalc",
+}
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def _draw_roc(axes: Axes, figures: Figures) -> None:
-    axes.plot((0, 1), (0, 1), color="0.8", linewidth=1)
-    for (unit, rocs), style in zip(figures.rocs.items(), ("-", "--"), strict=True):
-        for n, roc in enumerate(rocs):
-            area = "no figure" if np.isnan(roc.area()) else f"area {roc.area():.3f}"
-            label = (f"{DETECTORS[n]}, " if len(rocs) > 1 else "") + f"per {unit}: {area}"
-            axes.plot(*roc.curve()[1:], style, color=_COLOURS[n], label=label)
-    axes.set(xlim=(-0.01, 1), xlabel="False-positive rate", ylabel="Sensitivity", title="ROC")
-    axes.legend(loc="lower right")
+class _Line(NamedTuple):
+    x: Array
+    y: Array
+    band_x: Array
+    band: list[Estimate]
+
+
+class _Panel(NamedTuple):
+    """A FROC has the `rates` to mark on its axis, and a ROC has none."""
+
+    lines: list[_Line]
+    x_label: str
+    y_label: str
+    rates: Sequence[float] = ()
+
+
+def draw_curves(evaluation: Evaluation, folder: Path) -> None:
+    """The headline's curves or, if there is no headline, the flattering ones under a warning.
+
+    A curve without the cases for it gets no file, nor keeps one from an earlier run.
+    """
+    panels = _panels(evaluation)
+    drawn = {name: panel for name, panel in panels.items() if panel.lines}
+    warning = "" if evaluation.headline else "Training patients included: not to be quoted"
+    names = evaluation.everything.detectors
+    with style.context(["default", _STYLE]):
+        for name, panel in panels.items():
+            picture = _picture([panel], names, warning) if name in drawn else None
+            for suffix, metadata in _UNDATED.items():
+                (path := folder / f"{name}.{suffix}").unlink(missing_ok=True)
+                if picture:
+                    picture.savefig(path, metadata=metadata)
+        preview = _picture([*drawn.values()] or [panels["froc"]], names, warning)
+        preview.savefig(folder / "curves.png", dpi=_PREVIEW_DPI)
+
+
+def _panels(evaluation: Evaluation) -> dict[str, _Panel]:
+    figures, protocol = evaluation.headline or evaluation.everything, evaluation.protocol
+    counted = "normal image" if protocol.false_marks == "normals" else "image"
+    panels = {}
+    for name, frocs, rates, false, found in (
+        ("froc", figures.frocs, protocol.rates, f"marks per {counted}", "clusters"),
+        ("spot_froc", figures.spot_frocs, protocol.spot_rates, "spots per cm²", "calcifications"),
+    ):
+        shown = [rate for rate in rates if rate > 0] or [1.0]
+        total = len(frocs[0].cluster_scores) if frocs else 0
+        lines = [_froc_line(froc, shown, protocol) for froc in frocs if total and froc.images]
+        panels[name] = _Panel(lines, f"False {false}", f"Sensitivity ({total} {found})", shown)
+    for unit, rocs in figures.rocs.items():
+        lines = [_roc_line(roc, protocol) for roc in rocs if not np.isnan(roc.area())]
+        positive, negative = rocs[0].positive.sum(), (~rocs[0].positive).sum()
+        x_label = f"False-positive rate ({negative} {unit}s)"
+        panels[f"{unit}_roc"] = _Panel(lines, x_label, f"Sensitivity ({positive} {unit}s)")
+    return panels
+
+
+def _limits(rates: Sequence[float]) -> tuple[float, float]:
+    return rates[0] / 2, rates[-1] * 2
+
+
+def _froc_line(froc: Froc, rates: Sequence[float], protocol: Protocol) -> _Line:
+    low, high = _limits(rates)
+    _, false, found = froc.curve()
+    # Without further marks, a complete curve stays level.
+    end = high if froc.complete else min(high, len(froc.false_scores) / froc.area)
+    rises = false[(np.diff(found, prepend=0) > 0) & (low < false) & (false < end)]
+    x = np.unique([low, *rises, end]) if end > low else np.empty(0)
+    band_x = np.union1d(np.geomspace(low, high, _BAND_POINTS), rates)
+    band = froc.intervals(band_x.tolist(), protocol.resamples, protocol.seed)
+    return _Line(x, froc.sensitivity(x.tolist()), band_x, band)
+
+
+def _roc_line(roc: Roc, protocol: Protocol) -> _Line:
+    band_x = np.linspace(0, 1, _BAND_POINTS)
+    band = roc.intervals(band_x.tolist(), protocol.resamples, protocol.seed)
+    _, false, true = roc.curve()
+    return _Line(false, true, band_x, band)
+
+
+def _rising(band: list[Estimate]) -> tuple[Array, Array]:
+    """A curve never falls, so the wider intervals where it is 0 or 1 hold beside there too."""
+    _, low, high = np.transpose(band)
+    return np.minimum(low, np.fmin.accumulate(low[::-1])[::-1]), np.fmax.accumulate(high)
+
+
+def _picture(panels: list[_Panel], names: list[str], warning: str) -> Figure:
+    width, height = _COLUMN_INCHES
+    picture = Figure(figsize=(width * len(panels), height))
+    for axes, panel in zip(picture.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        _draw(axes, panel, names)
+        axes.set_title(warning, color="firebrick")
+    return picture
+
+
+def _draw(axes: Axes, panel: _Panel, names: list[str]) -> None:
+    if panel.rates:
+        axes.set(xscale="log", xlim=_limits(panel.rates))
+        axes.minorticks_off()
+        axes.set_xticks(panel.rates, [f"{rate:g}" for rate in panel.rates])
+    else:
+        axes.set_xlim(-0.01, 1)
+        axes.plot((0, 1), (0, 1), color="0.8", linewidth=0.6)
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, ylim=(0, 1.01))
+    handles, steps = [], "steps-post" if panel.rates else "default"
+    for line, colour, dashes in zip(panel.lines, cycle(_COLOURS), cycle(_DASHES)):
+        low, high = _rising(line.band)
+        axes.fill_between(line.band_x, low, high, color=colour, alpha=0.15, linewidth=0)
+        handles += axes.plot(line.x, line.y, color=colour, linestyle=dashes, drawstyle=steps)
+    if handles and names != ["A"]:
+        axes.legend(handles, names, loc="best")

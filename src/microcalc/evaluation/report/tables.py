@@ -9,7 +9,6 @@ import numpy as np
 from microcalc.datasets.tables import write_table
 from microcalc.datasets.truth import partly_reviewed
 from microcalc.evaluation.evaluating import Evaluation
-from microcalc.evaluation.figures import DETECTORS
 from microcalc.records import Array
 
 Rows = Iterator[list[object]]
@@ -17,12 +16,20 @@ Rows = Iterator[list[object]]
 
 def write_tables(evaluation: Evaluation, folder: Path) -> None:
     tables = {
-        "figures": ("scope detector measure group rate size value low high", _figures),
+        "figures": ("scope detector measure group rate size value low high p_value", _figures),
         "outcomes": ("image detector outcome x_px y_px radius_px score trained_on", _outcomes),
         "left_out": ("image detector from reason", _left_out),
         "froc": ("scope detector min_score false_marks sensitivity", _frocs),
         "roc": ("scope detector unit min_score false_positive_rate sensitivity", _rocs),
     }
+    of_spots = {
+        "spot_outcomes": ("image detector outcome x_px y_px score dice trained_on", _spot_outcomes),
+        "spot_froc": ("scope detector min_score false_spots sensitivity", _spot_frocs),
+    }
+    for name in of_spots:
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+    if evaluation.everything.spot_frocs:
+        tables |= of_spots
     for name, (columns, rows) in tables.items():
         write_table(folder / f"{name}.csv", columns.split(), rows(evaluation))
 
@@ -35,14 +42,16 @@ def _figures(evaluation: Evaluation) -> Rows:
     for scope, figures in evaluation.scopes.items():
         for row in figures.rows:
             about = row.detector, row.measure, row.group, row.rate, row.size
-            yield [scope, *about, *map(_number, row.estimate)]
+            yield [scope, *about, *map(_number, (*row.estimate, row.p_value))]
 
 
 def _outcomes(evaluation: Evaluation) -> Rows:
     thresholds = [evaluation.protocol.threshold(folder) for folder in evaluation.results]
     for image in evaluation.everything.images:
         trained_on = "yes" if image.trained_on else "no"
-        each = zip(DETECTORS, image.marked, image.matches, thresholds, strict=False)
+        each = zip(
+            evaluation.everything.detectors, image.marked, image.matches, thresholds, strict=True
+        )
         for detector, marked, found, threshold in each:
             start = marked.name, detector
             for true, score in zip(image.case.clusters, found.cluster_scores.tolist(), strict=True):
@@ -56,17 +65,36 @@ def _outcomes(evaluation: Evaluation) -> Rows:
                     yield [*start, "false_mark", *place, score, trained_on]
 
 
+def _spot_outcomes(evaluation: Evaluation) -> Rows:
+    for image in evaluation.everything.images:
+        trained_on = "yes" if image.trained_on else "no"
+        each = zip(evaluation.everything.detectors, image.marked, image.spots, strict=False)
+        for detector, marked, spots in each:
+            start, found = (marked.name, detector), spots.reports
+            scores, dice = found.true_scores.tolist(), found.true_dice.tolist()
+            for true, score, overlap in zip(image.case.calcifications, scores, dice, strict=True):
+                outcome = "hit" if math.isfinite(score) else "miss"
+                numbers = map(_number, (true.x_px, true.y_px, score, overlap))
+                yield [*start, outcome, *numbers, trained_on]
+            for spot in found.false_spots.tolist() if image.breast_cm2 else ():
+                yield [*start, "false_spot", *map(_number, spot), None, trained_on]
+
+
 def _left_out(evaluation: Evaluation) -> Rows:
     for case in evaluation.absent:
         yield [case.image, None, "all figures", "not in the results"]
     for image in evaluation.everything.images:
-        for detector, marked in zip(DETECTORS, image.marked, strict=False):
+        for detector, marked in zip(evaluation.everything.detectors, image.marked, strict=True):
             if marked.status != "analysed":
                 reason = f"{marked.status}: {marked.reason}".removesuffix(": ")
                 yield [marked.name, detector, "false marks and ROC", reason]
         name = image.marked[0].name
         if partly_reviewed(image.case):
             yield [name, None, "false marks", "only partly reviewed"]
+        if image.unmeasured:
+            yield [name, None, "false spots", image.unmeasured]
+        if evaluation.everything.spot_frocs and not image.spots:
+            yield [name, None, "single calcifications", "the truth lists none, nor calls it normal"]
         if image.exam is None:
             yield [name, None, "ROC per exam", "another view of its exam is missing"]
         if image.trained_on:
@@ -75,14 +103,20 @@ def _left_out(evaluation: Evaluation) -> Rows:
 
 def _frocs(evaluation: Evaluation) -> Rows:
     for scope, figures in evaluation.scopes.items():
-        for detector, froc in zip(DETECTORS, figures.frocs, strict=False):
+        for detector, froc in zip(figures.detectors, figures.frocs, strict=True):
+            yield from _corners([scope, detector], *froc.curve())
+
+
+def _spot_frocs(evaluation: Evaluation) -> Rows:
+    for scope, figures in evaluation.scopes.items():
+        for detector, froc in zip(figures.detectors, figures.spot_frocs, strict=False):
             yield from _corners([scope, detector], *froc.curve())
 
 
 def _rocs(evaluation: Evaluation) -> Rows:
     for scope, figures in evaluation.scopes.items():
         for unit, rocs in figures.rocs.items():
-            for detector, roc in zip(DETECTORS, rocs, strict=False):
+            for detector, roc in zip(figures.detectors, rocs, strict=True):
                 yield from _corners([scope, detector, unit], *roc.curve())
 
 

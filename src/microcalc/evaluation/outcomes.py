@@ -1,0 +1,91 @@
+"""What one detector finds on each image of a truth table."""
+
+import math
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from microcalc.errors import MicrocalcError
+from microcalc.evaluation.details import read_details
+from microcalc.evaluation.marks import NO_DETAIL, Detail, Marked, Results
+from microcalc.evaluation.matching import Match, match
+from microcalc.evaluation.protocol import Protocol
+from microcalc.evaluation.spots import SpotMatch, match_spots
+from microcalc.geometry import Spacing, as_spacing
+from microcalc.records import Case, Facts
+
+_ANY_SPACING = Spacing(1, 1)
+
+
+class Spots(NamedTuple):
+    """How `every` spot of a detector fares, and how those do that it `reports` at its threshold.
+
+    `given` says whether it has any spot on this image, and `outlined` whether it outlines one.
+    """
+
+    every: SpotMatch
+    reports: SpotMatch
+    given: bool
+    outlined: bool
+
+
+def match_images(
+    cases: list[Case], results: Results, pair: dict[Path, Marked], protocol: Protocol, singly: bool
+) -> list[tuple[Match, Spots | None]]:
+    """Each image's clusters and, if asked for `singly`, those calcifications that are known."""
+    spotted = {c.image for c in cases if singly and (c.calcifications or c.kind == "normal")}
+    detailed = {c.image: pair[c.image] for c in cases if c.clusters or c.image in spotted}
+    threshold, matched = protocol.threshold(results), []
+    with closing(read_details(results, detailed.values())) as details:
+        for case in cases:
+            image, detail = pair[case.image], next(details) if case.image in detailed else NO_DETAIL
+            if image.status != "analysed":  # Its truth is missed, whatever its size.
+                image = replace(image, marks=np.empty((0, 3)), facts=Facts(spacing=_ANY_SPACING))
+                detail = NO_DETAIL
+            found = _clusters(case, image, detail, protocol)
+            asked = case.image in spotted
+            spots = _spots(case, image, detail, threshold, protocol.spot_mm) if asked else None
+            matched.append((found, spots))
+    return matched
+
+
+def spacing_of(case: Case, image: Marked) -> Spacing | None:
+    return as_spacing(case.spacing_mm) if case.spacing_mm else image.facts.spacing
+
+
+def _clusters(case: Case, image: Marked, detail: Detail, protocol: Protocol) -> Match:
+    height, width = image.facts.shape or (math.inf, math.inf)
+    if beyond := [true for true in case.lesions if true.x_px > width or true.y_px > height]:
+        raise MicrocalcError(
+            f"{image.name} has {width} x {height} pixels, yet the truth puts a finding at "
+            f"({beyond[0].x_px:g}, {beyond[0].y_px:g}); give positions in the image as stored"
+        )
+    spacing = spacing_of(case, image)
+    try:
+        return match(image.marks, case.clusters, spacing, protocol.rule, detail.calcifications)
+    except MicrocalcError as error:
+        raise MicrocalcError(f"{image.name}: {error}") from error
+
+
+def _spots(case: Case, image: Marked, detail: Detail, threshold: float, spot_mm: float) -> Spots:
+    """A spot is reported if its mark reaches the threshold or, having no mark, if it does so."""
+    spacing = spacing_of(case, image)
+    if case.calcifications and not spacing:
+        raise MicrocalcError(f"{image.name} needs a pixel size; add spacing_mm to the truth")
+    spots = np.column_stack([detail.calcifications[:, :2], detail.scores])
+    owners = detail.calcifications[:, 2].astype(int)
+    deciding = np.where(owners < 0, detail.scores, np.append(image.marks[:, 2], np.nan)[owners])
+    every, reports = (
+        match_spots(
+            spots[kept],
+            [detail.outlines[n] for n in kept.tolist()],
+            case,
+            spacing or _ANY_SPACING,
+            spot_mm,
+        )
+        for kept in (np.arange(len(spots)), np.flatnonzero(deciding >= threshold))
+    )
+    return Spots(every, reports, given=bool(len(spots)), outlined=any(detail.outlines))

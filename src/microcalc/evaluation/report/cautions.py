@@ -1,0 +1,97 @@
+"""What a reader must know before trusting an evaluation's figures."""
+
+from collections.abc import Iterator
+
+from microcalc.datasets.truth import partly_reviewed
+from microcalc.evaluation.evaluating import Evaluation
+
+
+def cautions(evaluation: Evaluation) -> Iterator[str]:
+    images = evaluation.everything.images
+    if evaluation.absent:
+        yield (
+            f"Not in the results, and left out: {len(evaluation.absent)} of the truth table's "
+            f"images, with {sum(len(case.clusters) for case in evaluation.absent)} clusters, such "
+            f"as {evaluation.absent[0].image.name}. See left_out.csv."
+        )
+    if failed := [image for image in images if not image.analysed]:
+        yield (
+            f"Not analysed: {len(failed)} of the images, such as {failed[0].marked[0].name}. None "
+            f"counts as normal, and their {sum(len(image.case.clusters) for image in failed)} "
+            "clusters count as missed. See left_out.csv."
+        )
+    if partly := [image.case for image in images if partly_reviewed(image.case)]:
+        yield (
+            f"Only partly reviewed: {len(partly)} of the images. No false mark is counted on them. "
+            f"Their {sum(len(case.clusters) for case in partly)} located clusters count, but any "
+            "that both the detector and the reader passed over do not, which inflates sensitivity."
+        )
+    if apart := sum(image.exam is None for image in images):
+        yield (
+            f"Left out of the ROC per exam: {apart} of the images, as the truth table or the "
+            "results lack another view of their exam."
+        )
+    if unknown := sum(not (image.case.patient or image.marked[0].patient) for image in images):
+        yield (
+            f"No patient is known for {unknown} of the images. Each exam or lone image is taken as "
+            "another person, which narrows the intervals; add a patient column to the truth table."
+        )
+    if not evaluation.everything.frocs[0].images:
+        yield "There is no analysed normal image to count false marks on; try --false-marks all."
+    if not len(evaluation.everything.frocs[0].cluster_scores):
+        yield "There is no located cluster, and so no sensitivity."
+    if not all(results.complete for results in evaluation.results):
+        yield (
+            "Marks read from CSV tables give no figure beyond their own false-mark rate, and do "
+            "not say which images their detector was trained on. In a ROC area, images without a "
+            "mark tie at the bottom unless images.csv gives their score."
+        )
+    yield from _of_detectors(evaluation)
+    yield from _of_calcifications(evaluation)
+    if trained := sum(image.trained_on for image in images):
+        learnt = f"{trained} of the {len(images)} images are of patients that a model learnt from"
+        rest = [image for image in images if not image.trained_on]
+        clusters, counted = sum(len(i.case.clusters) for i in rest), sum(i.counted for i in rest)
+        yield (
+            f"{learnt}. They are left out of the headline figures."
+            if evaluation.headline
+            else f"NO HEADLINE FIGURES: {learnt}. The rest hold {clusters} clusters and {counted} "
+            "images to count false marks on, and a FROC curve needs both. For fair figures, use "
+            "other patients' images, or run `microcalc train TRUTH.csv --out MODEL --folds 5` and "
+            "evaluate MODEL/folds/results."
+        )
+
+
+def _of_detectors(evaluation: Evaluation) -> Iterator[str]:
+    figures, protocol = evaluation.everything, evaluation.protocol
+    for name, results, froc in zip(
+        figures.detectors, evaluation.results, figures.frocs, strict=True
+    ):
+        if results.complete:
+            continue
+        if froc.images and (reach := len(froc.false_scores) / froc.area) < protocol.rates[-1]:
+            yield (
+                f"{name}'s marks stop at {reach:.3g} false marks per image, so it has no summary "
+                "figure. Give its marks of any score, or list only lower rates with --rate."
+            )
+        owners = (image.detail.calcifications[:, 2] for image in results.images)
+        if protocol.rule.name == "wide" and not any((own >= 0).any() for own in owners):
+            yield (
+                f"{name} gives no calcifications for its marks, which are therefore judged by "
+                "their centres alone. --hit-rule either judges every detector so."
+            )
+
+
+def _of_calcifications(evaluation: Evaluation) -> Iterator[str]:
+    figures, highest = evaluation.everything, evaluation.protocol.spot_rates[-1]
+    if unread := [image for image in figures.images if image.unmeasured]:
+        yield (
+            f"No false spot is counted on {len(unread)} of the images, as their breasts' area is "
+            f"not known. {unread[0].case.image.name}: {unread[0].unmeasured}. See left_out.csv."
+        )
+    for n, (name, froc) in enumerate(zip(figures.detectors, figures.spot_frocs, strict=False)):
+        if not any(image.spots[n].given for image in figures.images if image.spots):
+            yield f"{name} gives no single calcifications; they belong in calcifications.csv."
+        elif froc.images and (reach := len(froc.false_scores) / froc.area) < highest:
+            beyond = "its curve stays level" if froc.complete else "it has no figure"
+            yield f"{name} gives only {reach:.3g} false spots per cm2 in all; beyond that {beyond}."

@@ -1,0 +1,76 @@
+"""The headline figures as sentences for a paper. A figure that cannot be given gets none."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from microcalc.evaluation.curves import Froc
+from microcalc.evaluation.figures import Figures
+from microcalc.evaluation.measuring import CLUSTER_MEASURES, SPOT_MEASURES, Measures
+from microcalc.evaluation.protocol import Protocol
+from microcalc.evaluation.report.wording import listing, stated
+
+_USUAL_RATE, _USUAL_SPOT_RATE = 0.25, 0.4
+_INTERVAL = "95 % CI "
+
+
+def sentences(figures: Figures, protocol: Protocol) -> Iterator[str]:
+    """A paragraph on the clusters, and one on the single calcifications."""
+    per_image = "false marks per " + (
+        "normal image" if protocol.false_marks == "normals" else "image"
+    )
+    per_area = "false spots per square centimetre of breast"
+    for frocs, names, lesions, unit, rates, usual in (
+        (figures.frocs, CLUSTER_MEASURES, "clusters", per_image, protocol.rates, _USUAL_RATE),
+        (
+            figures.spot_frocs,
+            SPOT_MEASURES,
+            "calcifications",
+            per_area,
+            protocol.spot_rates,
+            _USUAL_SPOT_RATE,
+        ),
+    ):
+        rate = min(rates, key=lambda rate: abs(rate - usual))
+        if frocs and _known(figures, names.found, rate):
+            yield " ".join(_paragraph(figures, frocs[0], names, lesions, unit, rates, rate))
+
+
+def _paragraph(
+    figures: Figures,
+    froc: Froc,
+    names: Measures,
+    lesions: str,
+    unit: str,
+    rates: Sequence[float],
+    rate: float,
+) -> Iterator[str]:
+    def said(measure: str, rate: float | None = None, detector: str | None = None) -> str:
+        figure = figures.get(measure, rate, detector=detector)
+        return stated(figure, detector in figures.differences, _INTERVAL)
+
+    first = "the detector" if figures.detectors == ["A"] else figures.detectors[0]
+    yield (
+        f"On {len(froc.image_scores)} images of {froc.patients} patients, {first} found "
+        f"{said(names.found, rate)} of {len(froc.cluster_scores)} {lesions} at {rate:g} {unit}."
+    )
+    if names is SPOT_MEASURES and _known(figures, "dice", rate):
+        yield f"The mean Dice coefficient per image there was {said('dice', rate)}."
+    if not _known(figures, names.area):
+        return
+    yield (
+        f"Its mean sensitivity at rates of {listing([f'{each:g}' for each in rates])} was "
+        f"{said(names.mean)}, and the normalised partial area under the FROC curve up to "
+        f"{rates[-1]:g} was {said(names.area)}."
+    )
+    for other, difference in zip(figures.detectors[1:], figures.differences, strict=True):
+        if _known(figures, names.mean, detector=difference):
+            yield (
+                f"The mean sensitivity of {other} was {said(names.mean, detector=other)}; "
+                f"{difference} was {said(names.mean, detector=difference)}."
+            )
+
+
+def _known(
+    figures: Figures, measure: str, rate: float | None = None, detector: str | None = None
+) -> bool:
+    return not math.isnan(figures.get(measure, rate, detector=detector).estimate.value)
