@@ -53,6 +53,7 @@ nav:
       - docs/review.md
       - docs/truth.md
       - docs/evaluation.md
+      - docs/paper.md
       - docs/training.md
   - How it works:
       - docs/detector.md

@@ -60,4 +60,4 @@ def test_the_page_leads_to_its_figure_and_its_sentences(tmp_path, command):
         if r["detector"] == "microcalc" and not r["group"]
     }
     # Plain specks: a slip of a few pixels between the XML and the outlines would lose both.
-    assert float(ours["spot_sensitivity", "1.0"]) > 0.5 < float(ours["found_dice", "1.0"])
+    assert float(ours["calcification_sensitivity", "1.0"]) > 0.5 < float(ours["found_dice", "1.0"])

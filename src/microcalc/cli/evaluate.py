@@ -23,8 +23,9 @@ def evaluate(
     hit_rule: Annotated[
         Literal["wide", "either", "circle", "distance"],
         Option(
-            help="A hit lies in the true circle, within --hit-mm of its centre, or either. "
-            "wide also takes a mark up to 15 mm further out with three calcifications there."
+            help="circle, distance (within --hit-mm of the centre), either, or wide: also up to "
+            "15 mm further out, if three of the mark's calcifications are within.",
+            metavar="RULE",
         ),
     ] = "wide",
     hit_mm: Annotated[float, Option(help="The hit rule's distance.")] = 5.0,
@@ -42,15 +43,15 @@ def evaluate(
         float | None,
         Option(help="The threshold for listing hits and misses.", show_default="0.8; CSV: none"),
     ] = None,
-    spot_mm: Annotated[
-        float, Option(help="How near a spot must be to a single true calcification.")
+    calcification_mm: Annotated[
+        float, Option(help="How near a calcification must be to a true one.")
     ] = 0.35,
-    false_spots: Annotated[
-        Literal["normals", "all"], Option(help="The images on which false spots count.")
+    false_calcifications: Annotated[
+        Literal["normals", "all"], Option(help="The images on which false calcifications count.")
     ] = "all",
-    spot_rate: Annotated[
+    calcification_rate: Annotated[
         list[float] | None,
-        Option(help="False spots per cm2; repeat for several.", show_default="0.05 to 1"),
+        Option(help="False calcifications per cm2; repeat for several.", show_default="0.05 to 1"),
     ] = None,
     resamples: Annotated[int, Option(help="Draws of patients for intervals and p-values.")] = 1000,
     seed: Annotated[int, Option(help="The seed of those draws.")] = 0,
@@ -67,9 +68,9 @@ def evaluate(
         min_score=min_score,
         resamples=resamples,
         seed=seed,
-        false_spots=false_spots,
-        spot_rates=tuple(spot_rate or evaluation.SPOT_RATES),
-        spot_mm=spot_mm,
+        false_calcifications=false_calcifications,
+        calcification_rates=tuple(calcification_rate or evaluation.CALCIFICATION_RATES),
+        calcification_mm=calcification_mm,
     )
     if name and not len(set(name)) == len(name) == len(results):
         raise MicrocalcError(

@@ -90,7 +90,7 @@ def partly_reviewed(case: Case) -> bool:
 
 
 def lists_every_calcification(case: Case) -> bool:
-    """If so, a spot away from its calcifications and clusters is known to be false."""
+    """If so, one that is found away from them and from its clusters is known to be false."""
     listed = case.kind == "normal" or (bool(case.calcifications) and case.kind != "unlocated")
     return listed and not _said_to_be_partly_reviewed(case)
 

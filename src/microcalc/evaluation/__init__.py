@@ -7,13 +7,13 @@ from microcalc.evaluation.curves import RATES, Froc, ImageScores, Roc
 from microcalc.evaluation.evaluating import Evaluation, evaluate
 from microcalc.evaluation.figures import Figure, Figures
 from microcalc.evaluation.matching import HitRule, Match, match, match_proposals
-from microcalc.evaluation.protocol import SPOT_RATES, Protocol
+from microcalc.evaluation.protocol import CALCIFICATION_RATES, Protocol
 from microcalc.evaluation.resampling import Estimate
 from microcalc.evaluation.significance import paired_test
 
 __all__ = [
+    "CALCIFICATION_RATES",
     "RATES",
-    "SPOT_RATES",
     "Estimate",
     "Evaluation",
     "Figure",

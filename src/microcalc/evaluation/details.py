@@ -48,11 +48,11 @@ def read_areas(
 
 
 def _detail(proposals: Sequence[Cluster]) -> Detail:
-    spots = [spot for mark in proposals for spot in mark.calcifications]
+    specks = [speck for mark in proposals for speck in mark.calcifications]
     return Detail(
         calcification_rows(proposals),
-        np.array([spot.score for spot in spots]),
-        [spot.outline for spot in spots],
+        np.array([speck.score for speck in specks]),
+        [speck.outline for speck in specks],
         np.array([mark.area_mm2 or 0.0 for mark in proposals]),
     )
 

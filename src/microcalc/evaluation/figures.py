@@ -15,8 +15,8 @@ class Figure(NamedTuple):
     Attributes:
         measure: What it is, such as `sensitivity` or `partial_area`.
         group: Such as `density: C`; empty for the whole set.
-        rate: The false marks per image, or false spots per square centimetre. None for a figure at
-            the threshold or over a whole curve.
+        rate: The false marks per image, or false calcifications per cm2. None for a figure at the
+            threshold or over a whole curve.
         detector: A detector's name, or `A minus B` for a difference.
         size: The clusters, calcifications, images or exams behind it.
         estimate: Its value and its 95 % interval. Shares are from 0 to 1.
@@ -44,7 +44,7 @@ class Figures:
         detectors: Their names. Each list of curves is in this order.
         frocs: The curves of clusters.
         rocs: Those per `image` and per `exam`.
-        spot_frocs: Those of single calcifications; none unless the truth has some.
+        calcification_frocs: Those of single calcifications; none unless the truth has some.
         rows: The figures.
 
     Example:
@@ -56,7 +56,7 @@ class Figures:
     detectors: list[str]
     frocs: list[Froc]
     rocs: dict[str, list[Roc]]
-    spot_frocs: list[Froc]
+    calcification_frocs: list[Froc]
     rows: list[Figure]
 
     @property

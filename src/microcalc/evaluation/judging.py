@@ -12,12 +12,12 @@ import numpy as np
 
 from microcalc.datasets.truth import lists_every_calcification, partly_reviewed
 from microcalc.errors import Refusal
+from microcalc.evaluation.calcifications import SingleMatch, unlisted_clusters
 from microcalc.evaluation.curves import ImageScores
 from microcalc.evaluation.marks import Marked, Results
 from microcalc.evaluation.matching import Match
-from microcalc.evaluation.outcomes import Spots, match_images, spacing_of
+from microcalc.evaluation.outcomes import Singles, match_images, spacing_of
 from microcalc.evaluation.protocol import Protocol
-from microcalc.evaluation.spots import SpotMatch, unlisted_clusters
 from microcalc.records import Case, Mammogram
 from microcalc.results import Input
 
@@ -27,13 +27,13 @@ _MM2_PER_CM2 = 100
 
 @dataclass(frozen=True, slots=True)
 class Judged:
-    """One image. `marked`, `matches` and `spots` have an item for each results folder.
+    """One image. `marked`, `matches` and `singles` have an item for each results folder.
 
     False marks are `counted` on it if its truth allows that and every detector analysed it. Its
     `exam` is None if the truth table or a results folder lacks another view of that exam.
 
-    It has no `spots` unless its single calcifications are known. False spots count on `breast_cm2`
-    of it; `unmeasured` says why not, if they should but the image cannot be read.
+    It has no `singles` unless its single calcifications are known. False ones count on
+    `breast_cm2` of it; `unmeasured` says why not, if they should but the image cannot be read.
     """
 
     case: Case
@@ -43,7 +43,7 @@ class Judged:
     exam: Hashable | None
     counted: bool
     trained_on: bool
-    spots: tuple[Spots, ...] = ()
+    singles: tuple[Singles, ...] = ()
     breast_cm2: float = 0.0
     unmeasured: str = ""
 
@@ -56,8 +56,8 @@ class Judged:
         false = self.marked[detector].marks[~found.hits, 2] if self.counted else None
         return ImageScores(self.patient, found.cluster_scores, false)
 
-    def spot_scores(self, found: SpotMatch) -> ImageScores:
-        false = found.false_spots[:, 2] if self.breast_cm2 else None
+    def single_scores(self, found: SingleMatch) -> ImageScores:
+        false = found.false_calcifications[:, 2] if self.breast_cm2 else None
         return ImageScores(self.patient, found.true_scores, false, self.breast_cm2)
 
 
@@ -82,7 +82,7 @@ def judge(
         whole = _stated_exam(case) not in absent and views[study] >= results[0].views.get(study, 0)
         known = case.kind in _COUNTED_KINDS[protocol.false_marks] and not partly_reviewed(case)
         breast_cm2, unmeasured = 0.0, ""
-        if singly and analysed and _false_spots_count(case, protocol):
+        if singly and analysed and _false_calcifications_count(case, protocol):
             try:
                 breast_cm2 = _breast_cm2(case, marked[0])
             except Refusal as refusal:
@@ -95,7 +95,7 @@ def judge(
             exam=(patient, case.extras.get("exam") or study) if whole else None,
             counted=known and analysed,
             trained_on=any(_patient(case, m) in s for m, s in zip(marked, learnt, strict=True)),
-            spots=tuple(spots for _, spots in found if spots),
+            singles=tuple(specks for _, specks in found if specks),
             breast_cm2=breast_cm2,
             unmeasured=unmeasured,
         )
@@ -107,8 +107,8 @@ def read_image(case: Case, image: Marked) -> Mammogram:
     return Input(case.image, override_spacing_mm=spacing_of(case, image), invert=invert).read()
 
 
-def _false_spots_count(case: Case, protocol: Protocol) -> bool:
-    wanted = protocol.false_spots == "all" or case.kind == "normal"
+def _false_calcifications_count(case: Case, protocol: Protocol) -> bool:
+    wanted = protocol.false_calcifications == "all" or case.kind == "normal"
     return wanted and lists_every_calcification(case)
 
 

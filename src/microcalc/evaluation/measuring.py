@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from microcalc.datasets.truth import lists_every_calcification
+from microcalc.evaluation.calcifications import in_clusters
 from microcalc.evaluation.curves import Froc, ImageScores, Roc
 from microcalc.evaluation.details import read_areas
 from microcalc.evaluation.figures import Figure, Figures
 from microcalc.evaluation.groups import Groups, Share, only, split
 from microcalc.evaluation.judging import Judged
 from microcalc.evaluation.marks import Results
-from microcalc.evaluation.outcomes import Spots, spacing_of
+from microcalc.evaluation.outcomes import Singles, spacing_of
 from microcalc.evaluation.pairing import Label, Pairing
 from microcalc.evaluation.protocol import Protocol
 from microcalc.evaluation.resampling import Statistic, number_patients, ratios
-from microcalc.evaluation.spots import in_clusters
 from microcalc.records import Array
 
 IN_CLUSTERS = "in true clusters"
@@ -33,8 +33,11 @@ class Measures(NamedTuple):
 
 
 CLUSTER_MEASURES = Measures("sensitivity", "mean_sensitivity", "partial_area", "false_marks")
-SPOT_MEASURES = Measures(
-    "spot_sensitivity", "spot_mean_sensitivity", "spot_partial_area", "false_spots"
+CALCIFICATION_MEASURES = Measures(
+    "calcification_sensitivity",
+    "calcification_mean_sensitivity",
+    "calcification_partial_area",
+    "false_calcifications",
 )
 
 
@@ -43,10 +46,12 @@ def measure(images: list[Judged], results: dict[str, Results], protocol: Protoco
     folders = [*results.values()]
     frocs, cluster_rows = _clusters(images, folders, protocol, pairing)
     rocs = _rocs(images, len(folders))
-    spotted = [image for image in images if image.spots]
-    spot_frocs, spot_rows = _calcifications(spotted, folders, protocol, pairing)
-    rows = [*cluster_rows, *_roc_areas(rocs, pairing), *spot_rows]
-    return Figures(images, pairing.detectors, frocs, rocs, spot_frocs, rows)
+    singly_known = [image for image in images if image.singles]
+    calcification_frocs, calcification_rows = _calcifications(
+        singly_known, folders, protocol, pairing
+    )
+    rows = [*cluster_rows, *_roc_areas(rocs, pairing), *calcification_rows]
+    return Figures(images, pairing.detectors, frocs, rocs, calcification_frocs, rows)
 
 
 def _clusters(
@@ -75,7 +80,7 @@ def _clusters(
 def _calcifications(
     images: list[Judged], folders: list[Results], protocol: Protocol, pairing: Pairing
 ) -> tuple[list[Froc], list[Figure]]:
-    cases, rates = [image.case for image in images], protocol.spot_rates
+    cases, rates = [image.case for image in images], protocol.calcification_rates
     if not any(case.calcifications for case in cases):
         return [], []
     groups = split(cases, [case.calcifications for case in cases], protocol.by)
@@ -84,20 +89,20 @@ def _calcifications(
         groups = {IN_CLUSTERS: clustered} | groups
     frocs, reports, dice = [], [], []
     for n, folder in enumerate(folders):
-        scores = [image.spot_scores(image.spots[n].every) for image in images]
+        scores = [image.single_scores(image.singles[n].every) for image in images]
         frocs.append(Froc(scores, complete=folder.complete))
-        reports.append([image.spot_scores(image.spots[n].reports) for image in images])
+        reports.append([image.single_scores(image.singles[n].reports) for image in images])
         dice.append(_dice(images, n, frocs[n].thresholds(rates)))
     sizes = {
-        "dice": sum(image.spots[0].every.true_pixels > 0 for image in images),
+        "dice": sum(image.singles[0].every.true_pixels > 0 for image in images),
         "found_dice": sum(bool(true.outline) for case in cases for true in case.calcifications),
     }
     labels = [
         Label(name, "", rate, size) for name, size in sizes.items() for rate in (*rates, None)
     ]
     return frocs, [
-        *_along_curves(SPOT_MEASURES, frocs, groups, rates, pairing),
-        *_as_reported(SPOT_MEASURES, reports, groups, pairing),
+        *_along_curves(CALCIFICATION_MEASURES, frocs, groups, rates, pairing),
+        *_as_reported(CALCIFICATION_MEASURES, reports, groups, pairing),
         *pairing.figures(labels, dice, frocs[0].patients),
     ]
 
@@ -137,7 +142,7 @@ def _along_curves(
 def _as_reported(
     names: Measures, reports: list[list[ImageScores]], groups: Groups, pairing: Pairing
 ) -> Iterator[Figure]:
-    """The figures of the marks or spots that each detector reports at its threshold."""
+    """The figures of the marks or specks that each detector reports at its threshold."""
 
     def statistic(parts: dict[str, Froc], weights: Array) -> Array:
         return np.ravel([part.at(-np.inf, weights)[::-1] for part in parts.values()])
@@ -186,16 +191,16 @@ def _marked_areas(images: list[Judged], detector: int, folder: Results, levels: 
 
 def _dice(images: list[Judged], detector: int, levels: Array) -> Statistic:
     """The mean per image, and then per calcification found: at each threshold, and as reported."""
-    spots: list[Spots] = [image.spots[detector] for image in images]
+    specks: list[Singles] = [image.singles[detector] for image in images]
     totals, counts = np.zeros((2, len(images), 2, len(levels) + 1))
-    for n, (image, own) in enumerate(zip(images, spots, strict=True)):
+    for n, (image, own) in enumerate(zip(images, specks, strict=True)):
         cuts = [*((own.every, level) for level in levels), (own.reports, -np.inf)]
         for cut, (found, level) in enumerate(cuts):
             whole = np.array([found.dice(level)] if lists_every_calcification(image.case) else [])
             for kind, values in enumerate([whole, found.true_dice[found.true_scores >= level]]):
                 totals[n, kind, cut] = np.nansum(values)
                 counts[n, kind, cut] = np.isfinite(values).sum()
-    counts *= any(own.outlined for own in spots)
+    counts *= any(own.outlined for own in specks)
     return _ratios(images, totals, counts)
 
 

@@ -9,35 +9,35 @@ from typing import NamedTuple
 import numpy as np
 
 from microcalc.errors import MicrocalcError
+from microcalc.evaluation.calcifications import SingleMatch, match_calcifications
 from microcalc.evaluation.details import read_details
 from microcalc.evaluation.marks import NO_DETAIL, Detail, Marked, Results
 from microcalc.evaluation.matching import Match, match
 from microcalc.evaluation.protocol import Protocol
-from microcalc.evaluation.spots import SpotMatch, match_spots
 from microcalc.geometry import Spacing, as_spacing
 from microcalc.records import Case, Facts
 
 _ANY_SPACING = Spacing(1, 1)
 
 
-class Spots(NamedTuple):
-    """How `every` spot of a detector fares, and how those do that it `reports` at its threshold.
+class Singles(NamedTuple):
+    """How `every` speck of a detector fares, and how those do that it `reports` at its threshold.
 
-    `given` says whether it has any spot on this image, and `outlined` whether it outlines one.
+    `given` says whether it has any speck on this image, and `outlined` whether it outlines one.
     """
 
-    every: SpotMatch
-    reports: SpotMatch
+    every: SingleMatch
+    reports: SingleMatch
     given: bool
     outlined: bool
 
 
 def match_images(
     cases: list[Case], results: Results, pair: dict[Path, Marked], protocol: Protocol, singly: bool
-) -> list[tuple[Match, Spots | None]]:
+) -> list[tuple[Match, Singles | None]]:
     """Each image's clusters and, if asked for `singly`, those calcifications that are known."""
-    spotted = {c.image for c in cases if singly and (c.calcifications or c.kind == "normal")}
-    detailed = {c.image: pair[c.image] for c in cases if c.clusters or c.image in spotted}
+    singly_known = {c.image for c in cases if singly and (c.calcifications or c.kind == "normal")}
+    detailed = {c.image: pair[c.image] for c in cases if c.clusters or c.image in singly_known}
     threshold, matched = protocol.threshold(results), []
     with closing(read_details(results, detailed.values())) as details:
         for case in cases:
@@ -46,9 +46,13 @@ def match_images(
                 image = replace(image, marks=np.empty((0, 3)), facts=Facts(spacing=_ANY_SPACING))
                 detail = NO_DETAIL
             found = _clusters(case, image, detail, protocol)
-            asked = case.image in spotted
-            spots = _spots(case, image, detail, threshold, protocol.spot_mm) if asked else None
-            matched.append((found, spots))
+            asked = case.image in singly_known
+            specks = (
+                _singles(case, image, detail, threshold, protocol.calcification_mm)
+                if asked
+                else None
+            )
+            matched.append((found, specks))
     return matched
 
 
@@ -70,22 +74,24 @@ def _clusters(case: Case, image: Marked, detail: Detail, protocol: Protocol) -> 
         raise MicrocalcError(f"{image.name}: {error}") from error
 
 
-def _spots(case: Case, image: Marked, detail: Detail, threshold: float, spot_mm: float) -> Spots:
-    """A spot is reported if its mark reaches the threshold or, having no mark, if it does so."""
+def _singles(
+    case: Case, image: Marked, detail: Detail, threshold: float, calcification_mm: float
+) -> Singles:
+    """A speck is reported if its mark reaches the threshold or, having no mark, if it does so."""
     spacing = spacing_of(case, image)
     if case.calcifications and not spacing:
         raise MicrocalcError(f"{image.name} needs a pixel size; add spacing_mm to the truth")
-    spots = np.column_stack([detail.calcifications[:, :2], detail.scores])
+    specks = np.column_stack([detail.calcifications[:, :2], detail.scores])
     owners = detail.calcifications[:, 2].astype(int)
     deciding = np.where(owners < 0, detail.scores, np.append(image.marks[:, 2], np.nan)[owners])
     every, reports = (
-        match_spots(
-            spots[kept],
+        match_calcifications(
+            specks[kept],
             [detail.outlines[n] for n in kept.tolist()],
             case,
             spacing or _ANY_SPACING,
-            spot_mm,
+            calcification_mm,
         )
-        for kept in (np.arange(len(spots)), np.flatnonzero(deciding >= threshold))
+        for kept in (np.arange(len(specks)), np.flatnonzero(deciding >= threshold))
     )
-    return Spots(every, reports, given=bool(len(spots)), outlined=any(detail.outlines))
+    return Singles(every, reports, given=bool(len(specks)), outlined=any(detail.outlines))

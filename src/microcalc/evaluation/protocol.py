@@ -12,8 +12,8 @@ from microcalc.evaluation.matching import DEFAULT_RULE, HitRule
 from microcalc.evaluation.resampling import RESAMPLES
 from microcalc.records import DEFAULT_MIN_SCORE
 
-SPOT_RATES = (0.05, 0.1, 0.2, 0.4, 1.0)
-"""The false spots per square centimetre at which sensitivity is given by default."""
+CALCIFICATION_RATES = (0.05, 0.1, 0.2, 0.4, 1.0)
+"""The false calcifications per square centimetre at which sensitivity is given by default."""
 
 _MAX_RATE = 1000
 _MAX_RESAMPLES = 100_000
@@ -32,10 +32,10 @@ class Protocol:
         min_score: The threshold for the list of hits and misses. Left out, it is the product's
             default for a record, and takes in every mark of another detector's tables.
         resamples, seed: The draws behind the intervals and the p-values.
-        false_spots: The images on which false spots count: `normals`, or `all` whose single
-            calcifications are known.
-        spot_rates: The false spots per square centimetre of breast at which to give sensitivity.
-        spot_mm: How far a spot's centre may lie from the true calcification that it finds.
+        false_calcifications: The images on which false calcifications count: `normals`, or `all`
+            whose single calcifications are known.
+        calcification_rates: The false ones per cm2 of breast at which to give sensitivity.
+        calcification_mm: How far a calcification's centre may lie from the true one that it finds.
 
     Example:
         Protocol(HitRule("circle"), false_marks="all", rates=(0.5, 1), by=("density",))
@@ -48,14 +48,19 @@ class Protocol:
     min_score: float | None = None
     resamples: int = RESAMPLES
     seed: int = 0
-    false_spots: Literal["normals", "all"] = "all"
-    spot_rates: tuple[float, ...] = SPOT_RATES
-    spot_mm: float = 0.35
+    false_calcifications: Literal["normals", "all"] = "all"
+    calcification_rates: tuple[float, ...] = CALCIFICATION_RATES
+    calcification_mm: float = 0.35
 
     def __post_init__(self) -> None:
         for what, where, field, unit in (
             ("marks", self.false_marks, "rates", "image"),
-            ("spots", self.false_spots, "spot_rates", "square centimetre"),
+            (
+                "calcifications",
+                self.false_calcifications,
+                "calcification_rates",
+                "square centimetre",
+            ),
         ):
             if where not in ("normals", "all"):
                 raise MicrocalcError(f"false {what} count on normals or all, not {where!r}")
@@ -71,8 +76,10 @@ class Protocol:
             raise MicrocalcError(
                 f"--resamples must be from 0 to {_MAX_RESAMPLES}, and --seed at least 0"
             )
-        if not 0 < self.spot_mm < math.inf:
-            raise MicrocalcError(f"--spot-mm must be above 0, not {self.spot_mm:g}")
+        if not 0 < self.calcification_mm < math.inf:
+            raise MicrocalcError(
+                f"--calcification-mm must be above 0, not {self.calcification_mm:g}"
+            )
         object.__setattr__(self, "by", tuple(dict.fromkeys(map(column_name, self.by))))
 
     def threshold(self, results: Results) -> float:

@@ -83,15 +83,18 @@ def _of_detectors(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _of_calcifications(evaluation: Evaluation) -> Iterator[str]:
-    figures, highest = evaluation.everything, evaluation.protocol.spot_rates[-1]
+    figures, highest = evaluation.everything, evaluation.protocol.calcification_rates[-1]
     if unread := [image for image in figures.images if image.unmeasured]:
         yield (
-            f"No false spot is counted on {len(unread)} of the images, as their breasts' area is "
-            f"not known. {unread[0].case.image.name}: {unread[0].unmeasured}. See left_out.csv."
+            f"No false calcification is counted on {len(unread)} of the images, as their "
+            f"breasts' area is not known. {unread[0].case.image.name}: {unread[0].unmeasured}. "
+            "See left_out.csv."
         )
-    for n, (name, froc) in enumerate(zip(figures.detectors, figures.spot_frocs, strict=False)):
-        if not any(image.spots[n].given for image in figures.images if image.spots):
+    for n, (name, froc) in enumerate(
+        zip(figures.detectors, figures.calcification_frocs, strict=False)
+    ):
+        if not any(image.singles[n].given for image in figures.images if image.singles):
             yield f"{name} gives no single calcifications; they belong in calcifications.csv."
         elif froc.images and (reach := len(froc.false_scores) / froc.area) < highest:
             beyond = "its curve stays level" if froc.complete else "it has no figure"
-            yield f"{name} gives only {reach:.3g} false spots per cm2 in all; beyond that {beyond}."
+            yield f"{name} stops at {reach:.3g} false calcifications per cm2; then {beyond}."

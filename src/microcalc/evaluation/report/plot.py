@@ -86,7 +86,13 @@ def _panels(evaluation: Evaluation) -> dict[str, _Panel]:
     panels = {}
     for name, frocs, rates, false, found in (
         ("froc", figures.frocs, protocol.rates, f"marks per {counted}", "clusters"),
-        ("spot_froc", figures.spot_frocs, protocol.spot_rates, "spots per cm²", "calcifications"),
+        (
+            "calcification_froc",
+            figures.calcification_frocs,
+            protocol.calcification_rates,
+            "calcifications per cm²",
+            "calcifications",
+        ),
     ):
         shown = [rate for rate in rates if rate > 0] or [1.0]
         total = len(frocs[0].cluster_scores) if frocs else 0

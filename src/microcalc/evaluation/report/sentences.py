@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from microcalc.evaluation.curves import Froc
 from microcalc.evaluation.figures import Figures
-from microcalc.evaluation.measuring import CLUSTER_MEASURES, SPOT_MEASURES, Measures
+from microcalc.evaluation.measuring import CALCIFICATION_MEASURES, CLUSTER_MEASURES, Measures
 from microcalc.evaluation.protocol import Protocol
 from microcalc.evaluation.report.wording import listing, stated
 
-_USUAL_RATE, _USUAL_SPOT_RATE = 0.25, 0.4
+_USUAL_RATE, _USUAL_CALCIFICATION_RATE = 0.25, 0.4
 _INTERVAL = "95 % CI "
 
 
@@ -18,16 +18,16 @@ def sentences(figures: Figures, protocol: Protocol) -> Iterator[str]:
     per_image = "false marks per " + (
         "normal image" if protocol.false_marks == "normals" else "image"
     )
-    per_area = "false spots per square centimetre of breast"
+    per_area = "false calcifications per square centimetre of breast"
     for frocs, names, lesions, unit, rates, usual in (
         (figures.frocs, CLUSTER_MEASURES, "clusters", per_image, protocol.rates, _USUAL_RATE),
         (
-            figures.spot_frocs,
-            SPOT_MEASURES,
+            figures.calcification_frocs,
+            CALCIFICATION_MEASURES,
             "calcifications",
             per_area,
-            protocol.spot_rates,
-            _USUAL_SPOT_RATE,
+            protocol.calcification_rates,
+            _USUAL_CALCIFICATION_RATE,
         ),
     ):
         rate = min(rates, key=lambda rate: abs(rate - usual))
@@ -53,7 +53,7 @@ def _paragraph(
         f"On {len(froc.image_scores)} images of {froc.patients} patients, {first} found "
         f"{said(names.found, rate)} of {len(froc.cluster_scores)} {lesions} at {rate:g} {unit}."
     )
-    if names is SPOT_MEASURES and _known(figures, "dice", rate):
+    if names is CALCIFICATION_MEASURES and _known(figures, "dice", rate):
         yield f"The mean Dice coefficient per image there was {said('dice', rate)}."
     if not _known(figures, names.area):
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.figures import Figures
-from microcalc.evaluation.measuring import CLUSTER_MEASURES, SPOT_MEASURES, Measures
+from microcalc.evaluation.measuring import CALCIFICATION_MEASURES, CLUSTER_MEASURES, Measures
 from microcalc.evaluation.report.cautions import cautions
 from microcalc.evaluation.report.sentences import sentences
 from microcalc.evaluation.report.wording import stated, wrap
@@ -35,7 +35,7 @@ def summarise(evaluation: Evaluation) -> str:
         blocks.insert(0, "\n".join(f"{name}: {results.folder}" for name, results in named))
     for scope, figures in evaluation.scopes.items():
         blocks += [_TITLES[scope], *_clusters(evaluation, figures)]
-        if figures.spot_frocs:
+        if figures.calcification_frocs:
             blocks += _calcifications(evaluation, figures)
     if evaluation.headline and (said := [*sentences(evaluation.headline, evaluation.protocol)]):
         blocks += ["FOR A PAPER", *map(wrap, said)]
@@ -47,9 +47,10 @@ def _method(evaluation: Evaluation) -> Iterator[str]:
     where = {"normals": "normal images", "all": "all images whose {} are known"}
     yield f"Hit rule: {protocol.rule}."
     yield f"False marks are counted on {where[protocol.false_marks].format('clusters')}."
-    if evaluation.everything.spot_frocs:
-        yield f"A spot finds one true calcification within {protocol.spot_mm:g} mm of its centre."
-        yield f"False spots are counted on {where[protocol.false_spots].format('calcifications')}."
+    if evaluation.everything.calcification_frocs:
+        yield f"A calcification finds one true one within {protocol.calcification_mm:g} mm."
+        counted = where[protocol.false_calcifications].format("calcifications")
+        yield f"False ones are counted on {counted}."
     yield (
         f"Brackets hold 95 % intervals from {protocol.resamples} resamples of patients; "
         "there is none where the cases are too few to vary."
@@ -76,17 +77,21 @@ def _clusters(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
 
 
 def _calcifications(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
-    froc, rates, at = figures.spot_frocs[0], evaluation.protocol.spot_rates, _threshold(evaluation)
+    froc, rates, at = (
+        figures.calcification_frocs[0],
+        evaluation.protocol.calcification_rates,
+        _threshold(evaluation),
+    )
     yield (
         f"{len(froc.cluster_scores)} single calcifications in {froc.patients_with_clusters} "
-        f"patients; false spots counted on {froc.area:.0f} cm2 of breast in {froc.images} images"
+        f"patients; false ones counted on {froc.area:.0f} cm2 of breast in {froc.images} images"
     )
     more: list[Line] = []
     if figures.get("found_dice").size:
         more += [(f"Dice per image at rate {rate:g}", "dice", rate) for rate in rates]
         more.append((f"Dice per image at {at}", "dice", None))
         more.append((f"Dice per calcification found at {at}", "found_dice", None))
-    yield from _tables(figures, SPOT_MEASURES, "spots per cm2", rates, at, more)
+    yield from _tables(figures, CALCIFICATION_MEASURES, "calcifications per cm2", rates, at, more)
 
 
 def _threshold(evaluation: Evaluation) -> str:
@@ -124,7 +129,10 @@ def _table(figures: Figures, group: str, lines: list[Line], detectors: list[str]
         found = f"{round(value * figure.size):{'+' if difference else ''}} of {figure.size}"
         return f"{found}, {stated(figure, difference)}"
 
-    differences, counted = figures.differences, (CLUSTER_MEASURES.found, SPOT_MEASURES.found)
+    differences, counted = (
+        figures.differences,
+        (CLUSTER_MEASURES.found, CALCIFICATION_MEASURES.found),
+    )
     rows = [[group, *(detectors if differences else [""])]]
     rows += [
         [label, *(cell(what, rate, name) for name in detectors)] for label, what, rate in lines

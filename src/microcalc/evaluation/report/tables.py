@@ -22,14 +22,20 @@ def write_tables(evaluation: Evaluation, folder: Path) -> None:
         "froc": ("scope detector min_score false_marks sensitivity", _frocs),
         "roc": ("scope detector unit min_score false_positive_rate sensitivity", _rocs),
     }
-    of_spots = {
-        "spot_outcomes": ("image detector outcome x_px y_px score dice trained_on", _spot_outcomes),
-        "spot_froc": ("scope detector min_score false_spots sensitivity", _spot_frocs),
+    of_singles = {
+        "calcification_outcomes": (
+            "image detector outcome x_px y_px score dice trained_on",
+            _calcification_outcomes,
+        ),
+        "calcification_froc": (
+            "scope detector min_score false_calcifications sensitivity",
+            _calcification_frocs,
+        ),
     }
-    for name in of_spots:
+    for name in of_singles:
         (folder / f"{name}.csv").unlink(missing_ok=True)
-    if evaluation.everything.spot_frocs:
-        tables |= of_spots
+    if evaluation.everything.calcification_frocs:
+        tables |= of_singles
     for name, (columns, rows) in tables.items():
         write_table(folder / f"{name}.csv", columns.split(), rows(evaluation))
 
@@ -65,19 +71,19 @@ def _outcomes(evaluation: Evaluation) -> Rows:
                     yield [*start, "false_mark", *place, score, trained_on]
 
 
-def _spot_outcomes(evaluation: Evaluation) -> Rows:
+def _calcification_outcomes(evaluation: Evaluation) -> Rows:
     for image in evaluation.everything.images:
         trained_on = "yes" if image.trained_on else "no"
-        each = zip(evaluation.everything.detectors, image.marked, image.spots, strict=False)
-        for detector, marked, spots in each:
-            start, found = (marked.name, detector), spots.reports
+        each = zip(evaluation.everything.detectors, image.marked, image.singles, strict=False)
+        for detector, marked, specks in each:
+            start, found = (marked.name, detector), specks.reports
             scores, dice = found.true_scores.tolist(), found.true_dice.tolist()
             for true, score, overlap in zip(image.case.calcifications, scores, dice, strict=True):
                 outcome = "hit" if math.isfinite(score) else "miss"
                 numbers = map(_number, (true.x_px, true.y_px, score, overlap))
                 yield [*start, outcome, *numbers, trained_on]
-            for spot in found.false_spots.tolist() if image.breast_cm2 else ():
-                yield [*start, "false_spot", *map(_number, spot), None, trained_on]
+            for speck in found.false_calcifications.tolist() if image.breast_cm2 else ():
+                yield [*start, "false_calcification", *map(_number, speck), None, trained_on]
 
 
 def _left_out(evaluation: Evaluation) -> Rows:
@@ -92,8 +98,8 @@ def _left_out(evaluation: Evaluation) -> Rows:
         if partly_reviewed(image.case):
             yield [name, None, "false marks", "only partly reviewed"]
         if image.unmeasured:
-            yield [name, None, "false spots", image.unmeasured]
-        if evaluation.everything.spot_frocs and not image.spots:
+            yield [name, None, "false calcifications", image.unmeasured]
+        if evaluation.everything.calcification_frocs and not image.singles:
             yield [name, None, "single calcifications", "the truth lists none, nor calls it normal"]
         if image.exam is None:
             yield [name, None, "ROC per exam", "another view of its exam is missing"]
@@ -107,9 +113,9 @@ def _frocs(evaluation: Evaluation) -> Rows:
             yield from _corners([scope, detector], *froc.curve())
 
 
-def _spot_frocs(evaluation: Evaluation) -> Rows:
+def _calcification_frocs(evaluation: Evaluation) -> Rows:
     for scope, figures in evaluation.scopes.items():
-        for detector, froc in zip(figures.detectors, figures.spot_frocs, strict=False):
+        for detector, froc in zip(figures.detectors, figures.calcification_frocs, strict=False):
             yield from _corners([scope, detector], *froc.curve())
 
 

@@ -14,8 +14,8 @@ from microcalc.datasets import write_truth
 from microcalc.datasets.masks import outlines_of
 from microcalc.datasets.tables import read_table, write_table
 from microcalc.evaluation import Protocol, evaluate
+from microcalc.evaluation.calcifications import match_calcifications
 from microcalc.evaluation.report import summarise, write_report
-from microcalc.evaluation.spots import match_spots
 from microcalc.geometry import Spacing
 from microcalc.records import Case, Circle, TrueCalcification
 
@@ -28,10 +28,12 @@ def box(x, y, width, height):
     return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
-def matched(spots, truth, clusters=(), outlines=None, spacing=(0.07, 0.07)):
+def matched(specks, truth, clusters=(), outlines=None, spacing=(0.07, 0.07)):
     case = Case("a", "other", clusters=clusters, calcifications=tuple(truth))
-    outlines = outlines or [()] * len(spots)
-    return match_spots(np.reshape(spots, (-1, 3)), outlines, case, Spacing(*spacing), 0.35)
+    outlines = outlines or [()] * len(specks)
+    return match_calcifications(
+        np.reshape(specks, (-1, 3)), outlines, case, Spacing(*spacing), 0.35
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,10 +44,10 @@ def matched(spots, truth, clusters=(), outlines=None, spacing=(0.07, 0.07)):
         (TrueCalcification(90, 90, outline=box(81, 81, 20, 20)), 105.5),
     ],
 )
-def test_a_spot_reaches_five_inbreast_pixels_beyond_the_truth(true, last_px):
+def test_a_calcification_reaches_five_inbreast_pixels_beyond_the_truth(true, last_px):
     assert matched([(last_px, 100, 0.9)], [true]).true_scores == 0.9
     beyond = matched([(last_px + 0.1, 100, 0.9)], [true])
-    assert (beyond.true_scores, len(beyond.false_spots)) == (MISS, 1)
+    assert (beyond.true_scores, len(beyond.false_calcifications)) == (MISS, 1)
 
 
 def test_distance_follows_unequal_pixel_sizes():
@@ -53,17 +55,20 @@ def test_distance_follows_unequal_pixel_sizes():
     assert found.true_scores == 0.5
 
 
-def test_a_spot_finds_one_calcification_and_a_second_on_it_is_not_false():
+def test_a_calcification_finds_one_calcification_and_a_second_on_it_is_not_false():
     truth = [TrueCalcification(100, 100), TrueCalcification(104, 100)]
     assert matched([(103, 100, 0.9)], truth).true_scores.tolist() == [MISS, 0.9]
     found = matched([(103, 100, 0.5), (103, 100, 0.9), (103, 100, 0.1)], truth)
-    assert (found.true_scores.tolist(), len(found.false_spots)) == ([0.5, 0.9], 0)
+    assert (found.true_scores.tolist(), len(found.false_calcifications)) == ([0.5, 0.9], 0)
 
 
 @pytest.mark.parametrize(("listed", "false"), [(4, 0), (5, 1)])
-def test_no_spot_is_false_in_a_cluster_drawn_as_a_whole(listed, false):
+def test_no_calcification_is_false_in_a_cluster_drawn_as_a_whole(listed, false):
     truth = [TrueCalcification(100 + n, 100) for n in range(listed)]
-    assert len(matched([(100, 140, 0.9)], truth, (Circle(100, 100, 50),)).false_spots) == false
+    assert (
+        len(matched([(100, 140, 0.9)], truth, (Circle(100, 100, 50),)).false_calcifications)
+        == false
+    )
 
 
 @given(arrays(bool, (6, 6)), arrays(bool, (6, 6)))
@@ -98,7 +103,7 @@ def truth(tmp_path):
         Case(tmp_path / "c.png", "other", "3", 0.1),
     ]
     write_truth(cases, tmp_path / "truth.csv")
-    spots = [
+    specks = [
         ("a.png", 21, 21, 0.9, box(20, 20, 4, 2)),  # Half of the first outline.
         ("a.png", 150, 150, 0.8, box(150, 150, 2, 2)),
         ("a.png", 99, 100, 0.7, box(99, 99, 3, 3)),  # On the point, and so no part of Dice.
@@ -109,7 +114,7 @@ def truth(tmp_path):
         tmp_path / "images.csv", ["image", "status"], [(c.image, "analysed") for c in cases]
     )
     write_table(tmp_path / "clusters.csv", ["image", "x_px", "y_px", "score"], [])
-    rows = [(tmp_path / name, *spot, json.dumps(outline)) for name, *spot, outline in spots]
+    rows = [(tmp_path / name, *speck, json.dumps(outline)) for name, *speck, outline in specks]
     write_table(
         tmp_path / "calcifications.csv", ["image", "x_px", "y_px", "score", "outline"], rows
     )
@@ -121,16 +126,16 @@ def run(truth, **options):
 
 
 def test_figures_by_hand(truth, tmp_path):
-    evaluation = run(truth, spot_rates=(0.1, 0.25), min_score=0.75)
+    evaluation = run(truth, calcification_rates=(0.1, 0.25), min_score=0.75)
     figures = {(row.measure, row.rate): row.estimate.value for row in evaluation.headline.rows}
-    # On 8 cm2, these rates allow no false spot, and both.
+    # On 8 cm2, these rates allow no false calcification, and both.
     expected = {
-        ("spot_sensitivity", 0.1): 1 / 3,
-        ("spot_sensitivity", 0.25): 2 / 3,
-        ("spot_sensitivity", None): 1 / 3,
-        ("false_spots", None): 1 / 8,
-        ("spot_mean_sensitivity", None): 1 / 2,
-        ("spot_partial_area", None): (1 + 1 / 2) / 3,
+        ("calcification_sensitivity", 0.1): 1 / 3,
+        ("calcification_sensitivity", 0.25): 2 / 3,
+        ("calcification_sensitivity", None): 1 / 3,
+        ("false_calcifications", None): 1 / 8,
+        ("calcification_mean_sensitivity", None): 1 / 2,
+        ("calcification_partial_area", None): (1 + 1 / 2) / 3,
         ("dice", 0.1): 2 * 8 / (8 + 32),
         ("dice", 0.25): 2 * 8 / (12 + 32),
         ("dice", None): 2 * 8 / (12 + 32),
@@ -138,15 +143,17 @@ def test_figures_by_hand(truth, tmp_path):
     }
     assert {key: figures[key] for key in expected} == pytest.approx(expected)
     write_report(evaluation, tmp_path / "out")
-    outcomes = [row["outcome"] for row in read_table(tmp_path / "out/spot_outcomes.csv", ["image"])]
-    assert outcomes == ["hit", "miss", "miss", "false_spot"]
-    assert (tmp_path / "out/spot_froc.pdf").exists()
+    outcomes = [
+        row["outcome"] for row in read_table(tmp_path / "out/calcification_outcomes.csv", ["image"])
+    ]
+    assert outcomes == ["hit", "miss", "miss", "false_calcification"]
+    assert (tmp_path / "out/calcification_froc.pdf").exists()
 
 
-def test_false_spots_count_only_on_a_known_area(truth, tmp_path):
-    (froc,) = run(truth, false_spots="normals").headline.spot_frocs
+def test_false_calcifications_count_only_on_a_known_area(truth, tmp_path):
+    (froc,) = run(truth, false_calcifications="normals").headline.calcification_frocs
     assert (froc.area, froc.false_scores.tolist()) == (pytest.approx(4), [0.6])
     (tmp_path / "b.png").unlink()
     evaluation = run(truth)
-    assert evaluation.headline.spot_frocs[0].false_scores.tolist() == [0.8]
-    assert "No false spot is counted on 1 of the images" in summarise(evaluation)
+    assert evaluation.headline.calcification_frocs[0].false_scores.tolist() == [0.8]
+    assert "No false calcification is counted on 1 of the images" in summarise(evaluation)

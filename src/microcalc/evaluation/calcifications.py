@@ -1,4 +1,4 @@
-"""The one place that decides whether a detector's spot finds a single true calcification."""
+"""The one place that decides whether a speck, a detector's calcification, finds a true one."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -19,69 +19,69 @@ _ROUNDING_MM = 1e-6
 _NO_PIXELS = np.empty(0, int)
 
 
-class SpotMatch(NamedTuple):
-    """How one image's spots meet its true calcifications.
+class SingleMatch(NamedTuple):
+    """How one image's specks meet its true calcifications.
 
     Attributes:
-        true_scores: Per true calcification, the score of the spot that finds it, or -inf.
-        true_dice: Per true calcification, its Dice with that spot; NaN unless both have outlines.
-        false_spots: A row of (x_px, y_px, score) for each spot that is near no truth.
-        pixel_scores, pixels_true: For each pixel in the spots' outlines, its best score, and
-            whether it is in a true outline. Spots on truth without an outline are left out.
+        true_scores: Per true calcification, the score of the speck that finds it, or -inf.
+        true_dice: Per true calcification, its Dice with that speck; NaN unless both have outlines.
+        false_calcifications: A row of (x_px, y_px, score) for each speck that is near no truth.
+        pixel_scores, pixels_true: For each pixel in the specks' outlines, its best score, and
+            whether it is in a true outline. Specks on truth without an outline are left out.
         true_pixels: How many pixels the true outlines hold.
     """
 
     true_scores: Array
     true_dice: Array
-    false_spots: Array
+    false_calcifications: Array
     pixel_scores: Array
     pixels_true: Array
     true_pixels: int
 
     def dice(self, min_score: float) -> float:
-        """That of the spots from this score up with the true outlines; NaN if there are none."""
+        """That of the specks from this score up with the true outlines; NaN if there are none."""
         if not self.true_pixels or np.isnan(min_score):
             return np.nan
         kept = self.pixels_true[self.pixel_scores >= min_score]
         return float(2 * kept.sum() / (len(kept) + self.true_pixels))
 
 
-def match_spots(
-    spots: Array, outlines: Sequence[Outline], case: Case, spacing: Spacing, distance_mm: float
-) -> SpotMatch:
-    """Each spot, best first, takes the nearest true calcification within reach that is still free.
+def match_calcifications(
+    specks: Array, outlines: Sequence[Outline], case: Case, spacing: Spacing, distance_mm: float
+) -> SingleMatch:
+    """Each speck, best first, takes the nearest true calcification within reach that is still free.
 
-    `spots` has a row of (x_px, y_px, score) for each. A further spot on a calcification is not
+    `specks` has a row of (x_px, y_px, score) for each. A further speck on a calcification is not
     false, and nor is one in a cluster whose calcifications the truth does not list.
     """
-    order = np.argsort(-spots[:, 2], kind="stable")
-    spots, outlines = spots[order], [outlines[n] for n in order]
-    truth, pairs = case.calcifications, _pairs(spots, case.calcifications, spacing, distance_mm)
+    order = np.argsort(-specks[:, 2], kind="stable")
+    specks, outlines = specks[order], [outlines[n] for n in order]
+    truth, pairs = case.calcifications, _pairs(specks, case.calcifications, spacing, distance_mm)
     finders, taken = np.full(len(truth), _NOTHING), {}
-    for spot, _, true in pairs:
-        if spot not in taken and finders[true] == _NOTHING:
-            finders[true], taken[spot] = spot, true
-    nearest = {spot: true for spot, _, true in reversed(pairs)} | taken
-    false = ~np.isin(np.arange(len(spots)), [*nearest])
+    for speck, _, true in pairs:
+        if speck not in taken and finders[true] == _NOTHING:
+            finders[true], taken[speck] = speck, true
+    nearest = {speck: true for speck, _, true in reversed(pairs)} | taken
+    false = ~np.isin(np.arange(len(specks)), [*nearest])
     for circle in unlisted_clusters(case):
-        false &= ~_inside(spots, circle)
+        false &= ~_inside(specks, circle)
 
     true_pixels = [_pixels(true.outline) for true in truth]
     all_true = np.unique(np.concatenate([_NO_PIXELS, *true_pixels]))
     compared = false & bool(len(all_true))
-    compared[[spot for spot, true in nearest.items() if len(true_pixels[true])]] = True
+    compared[[speck for speck, true in nearest.items() if len(true_pixels[true])]] = True
     pixels = [
         _pixels(o) if kept else _NO_PIXELS for o, kept in zip(outlines, compared, strict=True)
     ]
     covered, firsts = np.unique(np.concatenate([_NO_PIXELS, *pixels]), return_index=True)
     pixels.append(_NO_PIXELS)  # For the calcifications that nothing finds.
-    return SpotMatch(
-        true_scores=np.append(spots[:, 2], -np.inf)[finders],
+    return SingleMatch(
+        true_scores=np.append(specks[:, 2], -np.inf)[finders],
         true_dice=np.array(
             [_dice(pixels[s], t) for s, t in zip(finders, true_pixels, strict=True)]
         ),
-        false_spots=spots[false],
-        pixel_scores=spots[:, 2].repeat([*map(len, pixels[:-1])])[firsts],
+        false_calcifications=specks[false],
+        pixel_scores=specks[:, 2].repeat([*map(len, pixels[:-1])])[firsts],
         pixels_true=np.isin(covered, all_true),
         true_pixels=len(all_true),
     )
@@ -110,31 +110,31 @@ def _inside(points: Array, circle: Circle) -> Array:
 
 
 def _pairs(
-    spots: Array, truth: Sequence[TrueCalcification], spacing: Spacing, distance_mm: float
+    specks: Array, truth: Sequence[TrueCalcification], spacing: Spacing, distance_mm: float
 ) -> list[tuple[int, float, int]]:
-    """Each spot with its gap to each true calcification within reach, the nearest first."""
+    """Each speck with its gap to each true calcification within reach, the nearest first."""
     from scipy.spatial import KDTree
 
     pixel_mm = np.array(spacing[::-1])
-    places_mm, pairs = spots[:, :2] * pixel_mm, []
+    places_mm, pairs = specks[:, :2] * pixel_mm, []
     tree = KDTree(places_mm)
     distance_mm += _ROUNDING_MM  # Five pixels of 0.07 mm are just over 0.35 mm.
     for number, true in enumerate(truth):
         centre_mm = pixel_mm * (true.x_px, true.y_px)
         corners_mm = np.reshape(true.outline, (-1, 2)) * pixel_mm - centre_mm
         radius_mm = np.hypot(*corners_mm.T).max() if true.outline else true.radius_px * spacing.x_mm
-        for spot in tree.query_ball_point(centre_mm, radius_mm + distance_mm):
-            offset_mm = places_mm[spot] - centre_mm
+        for speck in tree.query_ball_point(centre_mm, radius_mm + distance_mm):
+            offset_mm = places_mm[speck] - centre_mm
             if true.outline:
                 gap_mm = -cv2.pointPolygonTest(corners_mm.astype(np.float32), offset_mm, True)
             else:
                 gap_mm = np.hypot(*offset_mm) - radius_mm
             if gap_mm <= distance_mm:
-                pairs.append((spot, gap_mm, number))
+                pairs.append((speck, gap_mm, number))
     return sorted(pairs)
 
 
-@lru_cache(maxsize=4096)  # An image is matched twice: with every spot, and with those reported.
+@lru_cache(maxsize=4096)  # An image is matched twice: with every speck, and with those reported.
 def _pixels(outline: Outline) -> Array:
     """A number for each pixel within an outline, so that no whole image has to be drawn."""
     if not outline:
