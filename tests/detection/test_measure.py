@@ -100,6 +100,13 @@ def test_a_cluster_keeps_a_plain_neighbour_that_a_weak_proposal_lies_on_but_no_b
     assert [len(cluster.calcifications) for cluster in findings.clusters] == [2, 0]
 
 
+def test_dust_in_the_air_is_no_neighbour():
+    image, _ = scene([disc(15, 15, 0.4), disc(18.5, 15, 0.4)])
+    pixels = np.where((np.arange(319) < 187) | (image.pixels > 1930), image.pixels, 0)
+    findings = measured(replace(image, pixels=pixels.astype(np.uint16)), [(15, 15)])
+    assert [round(spot.x_px * 0.094) for spot in findings.calcifications] == [15]
+
+
 @pytest.mark.parametrize("spacing", [(0.02, 0.02), (0.3, 0.3)])
 def test_spots_at_the_edge_of_the_image_are_outlined_within_it(spacing):
     pixels = cv2.resize(CROWDED.pixels[:50, :90], None, fx=0.11 / spacing[1], fy=0.2 / spacing[0])
