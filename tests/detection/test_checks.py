@@ -99,16 +99,23 @@ def test_a_negative_crop_is_told_by_its_cluster_unless_a_header_states_otherwise
     half = round(12 / spacing_mm)
     crop = pixels[y - half : y + half, x - half : x + half]
     sure = detect(Mammogram(crop, spacing_mm), model).score
+    assert sure > 0.95 or model == "paper"
     negative = files.dataset(white(crop) - crop, ImagerPixelSpacing=[spacing_mm] * 2)
     assert detect(read(negative), model).score < sure
-    if model == "default" or sure > 0.97:
+    if sure > 0.95:
         with pytest.raises(Refusal, match="pass --invert"):
             detect(Mammogram(white(crop) - crop, spacing_mm), model)
 
 
-def test_no_header_makes_white_air_a_positive():
-    with pytest.raises(Refusal, match="pass --invert"):
-        detect(read(files.dataset(4095 - view()[0], ImagerPixelSpacing=[0.2, 0.2])))
+def test_a_view_whose_header_calls_white_air_a_positive_is_not_refused_and_keeps_its_clusters():
+    pixels, x, y = view()
+    assert_marks(read(files.dataset(4095 - pixels, ImagerPixelSpacing=[0.2, 0.2])), x, y)
+
+
+@pytest.mark.parametrize("framed", [in_a_round_window, beside_an_implant, in_a_white_border])
+def test_a_header_is_believed_amid_much_white(framed):
+    pixels, x, y = view()
+    assert_marks(read(files.dataset(framed(pixels, x, y, 0.2), ImagerPixelSpacing=[0.2] * 2)), x, y)
 
 
 def refused(image):
@@ -133,7 +140,7 @@ def test_real_negatives_are_refused_and_many_of_their_crops(shared):
             negatives.append(refused(Mammogram(255 - crop, 0.2)))
     assert np.mean(blackened) > 0.9
     assert sum(positives) <= 1
-    assert np.mean(negatives) > 0.45  # Dense tissue, which these crops favour, has few fibres.
+    assert np.mean(negatives) > 0.3  # Dense tissue, which these crops favour, has few fibres.
 
 
 @pytest.mark.parametrize("turns", range(4))

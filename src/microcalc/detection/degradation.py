@@ -18,7 +18,7 @@ from microcalc.records import Array
 # docs/inputs.md gives the clusters that are left on either side of these limits.
 _LEAST_NOISE_IN_LEVELS = 0.5
 _FEWEST_LEVELS = 20
-_MOST_ERASED = 0.87
+_MOST_ERASED = 0.83
 _MOST_TEXTURE_OVER_NOISE = 2.9
 
 # A small crop of saturated film is as smooth as that. But it lies many levels above black, and
@@ -29,6 +29,9 @@ _MORE_THAN_ASTRIDE = 0.05
 
 _PATCHES, _BLOCK_PX = 96, 8
 _COSINES = cv2.dct(np.eye(_BLOCK_PX, dtype=np.float32), flags=cv2.DCT_ROWS)
+_FINEST_FROM_EACH_COLUMN = np.array(
+    [np.pad(_COSINES[:, -1], (column, _BLOCK_PX - column)) for column in range(_BLOCK_PX)]
+)
 # Where calcifications differ most from tissue, in cycles per millimetre. Even a good JPEG drops
 # what is finer than a third of a cycle per pixel.
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCY, _HIGHEST_PER_PX = 0.8, 2.5, 0.34
@@ -78,8 +81,8 @@ def _patches(tissue: Tissue, cells: Array) -> Array:
 
 def _grey_level(patches: Array) -> float:
     """The usual step from one grey level in use to the next."""
-    steps = np.diff(np.unique(patches[:, ::4]))
-    return quantile(steps, 0.5) if len(steps) else math.inf
+    steps = np.diff(np.sort(patches[:, ::4], axis=None))
+    return quantile(steps[steps > 0], 0.5) if steps.any() else math.inf
 
 
 def _is_overcompressed(patches: Array, spacing: Spacing) -> bool:
@@ -102,6 +105,6 @@ def _is_overcompressed(patches: Array, spacing: Spacing) -> bool:
 
 def _block_start(patches: Array) -> int:
     """The column at which JPEG's blocks start: from there, the finest cosine is weakest."""
-    finest = sliding_window_view(patches[:, ::4, :-1], _BLOCK_PX, axis=2) @ _COSINES[:, -1]
+    finest = _FINEST_FROM_EACH_COLUMN @ patches[:, ::4].reshape(-1, 2 * _BLOCK_PX).T
     # Capped, so that a few edges cannot outvote the grain.
-    return int(np.minimum(np.abs(finest), 1).sum(axis=(0, 1)).argmin())
+    return int(np.minimum(np.abs(finest), 1).sum(axis=1).argmin())

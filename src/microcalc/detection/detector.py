@@ -7,7 +7,7 @@ from typing import Generic, Self, TypeVar
 
 from microcalc.ammlp import Perceptron
 from microcalc.detection.arteries import measure_arteries
-from microcalc.detection.checks import check_image
+from microcalc.detection.checks import checked
 from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
 from microcalc.detection.describe import describe
@@ -127,13 +127,12 @@ class Trace:
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:
     """Every stage's output. Raises `Refusal` if the image would be misread."""
-    own = Trace(prepare(image), load_model(model))
+    loaded, traces = load_model(model), dict[int, Trace]()
 
-    def search(tissue: Tissue) -> tuple[Cluster, ...]:
-        return (own if tissue is own.tissue else replace(own, tissue=tissue)).clusters
+    def trace_of(tissue: Tissue) -> Trace:
+        return traces.setdefault(id(tissue), Trace(tissue, loaded))
 
-    check_image(own.tissue, search)
-    return own
+    return trace_of(checked(prepare(image), lambda tissue: trace_of(tissue).clusters))
 
 
 def detect(

@@ -19,13 +19,14 @@ from microcalc.records import DEFAULT_MIN_SCORE, Cluster, Mammogram
 Search = Callable[[Tissue], Sequence[Cluster]]
 
 _DARK_TISSUE = "its dense tissue is dark"
-_DARK_SPECKS = "it shows a plain cluster of dark specks, and none of bright ones"
+_DARK_SPECKS = "it shows a plain cluster of dark specks, and no better one of bright ones"
 
-# Levels of `bright_evidence`: one that spares the search, one whose opposite is refused unless
-# clusters overrule it, and one that nothing overrules.
+# Levels of `bright_evidence`: one that spares the search, one whose opposite counts unless clusters
+# overrule it, and one that nothing overrules.
 _ENOUGH, _LIKELY, _CERTAIN = 3.5, 5.0, 10.0
 # Flaws in a film are dark specks too, so the more it looks a positive, the plainer they must be.
-_EVIDENCES, _PLAIN_SCORES = (0, _ENOUGH), (0.88, 0.97)
+# Scores are calibrated by their false marks, so these hold for any model.
+_EVIDENCES, _PLAIN_SCORES = (-_LIKELY, 1, _ENOUGH), (0.6, DEFAULT_MIN_SCORE, 0.95)
 
 # What may be white air: this share of an image this long, this near to the top of its range.
 _MUCH, _WHOLE_VIEW_MM, _NEAR = 0.12, 120, 0.07
@@ -35,20 +36,27 @@ _GLANCE = 32, 32
 _WITHOUT_AIR = 0.85
 
 
-def check_polarity(tissue: Tissue, search: Search) -> None:
-    if cause := _why_negative(tissue, search):
-        inverted = tissue.image.acquisition.polarity == "inverted"
-        remedy = "leave out --invert" if inverted else "pass --invert"
-        raise Refusal(f"the image is a negative: {cause}; {remedy}")
+def as_positive(tissue: Tissue, search: Search) -> Tissue:
+    """The tissue, if dense is bright in it. A negative is refused.
+
+    Where a header calls a negative a positive, nobody could be asked to know better, so the result
+    is the tissue of its inverse.
+    """
+    opposite, polarity = cache(lambda: _inverted(tissue.image)), tissue.image.acquisition.polarity
+    if not (cause := _why_negative(tissue, opposite, search)):
+        return tissue
+    if polarity == "stated":
+        return opposite() or tissue
+    remedy = "leave out --invert" if polarity == "inverted" else "pass --invert"
+    raise Refusal(f"the image is a negative: {cause}; {remedy}")
 
 
-def _why_negative(tissue: Tissue, search: Search) -> str:
+def _why_negative(tissue: Tissue, opposite: Callable[[], Tissue | None], search: Search) -> str:
     """Empty if it is none."""
     polarity, (white, black) = tissue.image.acquisition.polarity, _extremes(tissue.image)
     # A header is doubted only where its image looks like a whole view with white air.
     if polarity == "stated" and white <= max(_MUCH, _WHITE_OVER_BLACK * black):
         return ""
-    opposite = cache(lambda: _inverted(tissue.image))
     evidence = bright_evidence(tissue)
     # White air passes for tissue, and drowns the evidence. Inverted, it is left out.
     may_hold_air = white > _MUCH and max(tissue.pixels.shape) * WORKING_MM >= _WHOLE_VIEW_MM
@@ -57,16 +65,16 @@ def _why_negative(tissue: Tissue, search: Search) -> str:
     if evidence < -_CERTAIN:
         return _DARK_TISSUE
     # Whoever inverts a positive must not get an empty result for it, so more is asked of them.
-    if polarity == "stated" or evidence > (_CERTAIN if polarity == "inverted" else _ENOUGH):
-        return ""
-    if not (other := opposite()):
+    enough = {"stated": -_LIKELY, "assumed": _ENOUGH, "inverted": _CERTAIN}[polarity]
+    if evidence > enough or not (other := opposite()):
         return ""
     dark_score = _best_score(search(other), tissue)
     if evidence < -_LIKELY:
-        marked = _best_score(search(tissue), other) > max(dark_score, DEFAULT_MIN_SCORE)
-        return "" if marked else _DARK_TISSUE
-    plain = np.interp(evidence, _EVIDENCES, _PLAIN_SCORES)
-    return _DARK_SPECKS if dark_score >= plain > _best_score(search(tissue), other) else ""
+        # In a crop, an edge or a scratch can pass for dark fibres, so there any doubt is enough.
+        to_beat = max(dark_score, DEFAULT_MIN_SCORE) if _is_view(tissue.image) else dark_score
+        return "" if _best_score(search(tissue), other) >= to_beat else _DARK_TISSUE
+    is_plain = dark_score >= np.interp(evidence, _EVIDENCES, _PLAIN_SCORES)
+    return _DARK_SPECKS if is_plain and dark_score > _best_score(search(tissue), other) else ""
 
 
 def _best_score(clusters: Sequence[Cluster], opposite: Tissue) -> float:
@@ -81,9 +89,13 @@ def _area(tissue: Tissue) -> int:
     return int(np.count_nonzero(tissue.cells))
 
 
+def _is_view(image: Mammogram) -> bool:
+    return max(image.shape_at(1)) >= _WHOLE_VIEW_MM
+
+
 def _extremes(image: Mammogram) -> tuple[float, float]:
     """The shares of a whole view that are white and black. None of a crop counts."""
-    if max(image.shape_at(1)) < _WHOLE_VIEW_MM:
+    if not _is_view(image):
         return 0, 0
     grey = cv2.resize(image.pixels, _GLANCE, interpolation=cv2.INTER_NEAREST_EXACT)
     near = _NEAR * float(np.ptp(grey))
