@@ -9,6 +9,7 @@ import numpy as np
 
 from microcalc import drawing
 from microcalc.records import Array, Calcification, Cluster, Findings, Mammogram, Other
+from microcalc.results.png import write_png
 from microcalc.windowing import grey_window, shades
 
 MAX_ENLARGED = 12
@@ -101,10 +102,9 @@ class _View:
 
 
 def write_overlay(image: Mammogram, findings: Findings, name: str, folder: Path) -> Path:
-    path = folder / f"{name}.png"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", draw_overlay(image, findings, name))[1].data)
-    return path
+    """Save `draw_overlay`'s picture in `folder` as `name`.png, and return that path."""
+    picture = cv2.cvtColor(draw_overlay(image, findings, name), cv2.COLOR_BGR2RGB)
+    return write_png(picture, folder / f"{name}.png")
 
 
 def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array:

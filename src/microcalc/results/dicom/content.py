@@ -15,7 +15,7 @@ from microcalc.results.dicom.instance import dataset, encoded, reference
 def related(relationship: str, *items: Dataset) -> list[Dataset]:
     """The items, marked with how they stand to the parent that they are about to join."""
     for item in items:
-        item.RelationshipType = relationship
+        item.add(_fixed("RelationshipType", relationship))
     return list(items)
 
 
@@ -24,7 +24,9 @@ def container(name: Code, *children: Dataset) -> Dataset:
 
 
 def code(name: Code, value: Code, *children: Dataset) -> Dataset:
-    return _item("CODE", name, children, ConceptCodeSequence=[_coded(value)])
+    item = _item("CODE", name, children)
+    item.add(_fixed("ConceptCodeSequence", value))
+    return item
 
 
 def text(name: Code, value: str) -> Dataset:
@@ -42,7 +44,8 @@ def date_or_time(name: Code, value: date | time) -> Dataset:
 
 
 def number(name: Code, value: float, unit: Code) -> Dataset:
-    measured = dataset(NumericValue=f"{value:.6g}", MeasurementUnitsCodeSequence=[_coded(unit)])
+    measured = dataset(NumericValue=f"{value:.6g}")
+    measured.add(_fixed("MeasurementUnitsCodeSequence", unit))
     return _item("NUM", name, MeasuredValueSequence=[measured])
 
 
@@ -67,18 +70,23 @@ def link(position: Iterable[int]) -> Dataset:
 
 
 def _item(kind: str, name: Code | None, children: Sequence[Dataset] = (), **value: Any) -> Dataset:
-    item = dataset(ValueType=kind, **value)
+    item = dataset(**value)
+    item.add(_fixed("ValueType", kind))
     if name:
-        item.ConceptNameCodeSequence = [_coded(name)]
+        item.add(_fixed("ConceptNameCodeSequence", name))
     if children:
         item.ContentSequence = list(children)
     return item
 
 
 @cache
+def _fixed(keyword: str, value: str | Code) -> Any:
+    """An element that recurs, already encoded. pydicom would take most of the time over these."""
+    content = [_coded(value)] if isinstance(value, Code) else value
+    return encoded(dataset(**{keyword: content})).get_item(keyword)
+
+
 def _coded(concept: Code) -> Dataset:
     meaning = concept.meaning.replace("\u200b", "")  # A stray in pydicom's dictionary.
     scheme = concept.scheme_designator
-    return encoded(
-        dataset(CodeValue=concept.value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)
-    )
+    return dataset(CodeValue=concept.value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)

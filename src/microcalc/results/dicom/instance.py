@@ -2,12 +2,15 @@
 
 import uuid
 from datetime import datetime
+from functools import cache
 from io import BytesIO
 from typing import Any
 
-from pydicom import Dataset, FileMetaDataset
-from pydicom.charset import default_encoding
+from pydicom import DataElement, Dataset, FileMetaDataset
+from pydicom.charset import convert_encodings, default_encoding
+from pydicom.datadict import dictionary_VR
 from pydicom.filereader import read_dataset
+from pydicom.tag import BaseTag, Tag
 from pydicom.uid import ExplicitVRLittleEndian
 from xxhash import xxh3_128_hexdigest
 
@@ -43,12 +46,16 @@ _OPTIONAL_IDENTITY = (
 
 
 def dataset(**attributes: Any) -> Dataset:
-    result = Dataset()
-    for keyword, value in attributes.items():
-        setattr(result, keyword, value)
+    elements = (DataElement(*_entry(keyword), value) for keyword, value in attributes.items())
+    result = Dataset({element.tag: element for element in elements})
     # Otherwise pydicom searches the whole tree for ambiguous elements anew at each of its levels.
     result.set_original_encoding(False, True, default_encoding)
     return result
+
+
+@cache
+def _entry(keyword: str) -> tuple[BaseTag, str]:
+    return Tag(keyword), dictionary_VR(keyword)
 
 
 def encoded(item: Dataset) -> Dataset:
@@ -97,6 +104,9 @@ def seal(result: Dataset) -> Dataset:
     """Give a finished result the UID that its content earns, and only then the time of day."""
     if "PixelData" in result:
         result["PixelData"].VR = "OB"
+    if character_set := result.get("SpecificCharacterSet"):
+        # Or pydicom would decode what is already encoded, which is all ASCII, to encode it again.
+        result.set_original_encoding(False, True, convert_encodings(character_set))
     content = _encode(result)
     sealed = _decode(content)
     sealed.SOPInstanceUID = derived_uid(xxh3_128_hexdigest(content))

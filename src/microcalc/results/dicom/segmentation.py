@@ -75,11 +75,12 @@ def segmentation(analysis: Analysis) -> Dataset:
 def _stand_in(analysis: Analysis) -> Dataset:
     """All that highdicom needs of the image. It would refuse many a real header."""
     header, (rows, columns) = analysis.header, analysis.shape
-    return dataset(
+    stand_in = dataset(
         **{keyword: header[keyword].value for keyword in UIDS},
         **dict.fromkeys(set(IDENTITY) - set(UIDS)),
-        file_meta=header.file_meta,
         Rows=rows,
         Columns=columns,
         LossyImageCompression="01" if text(header, "LossyImageCompression") == "01" else "00",
     )
+    stand_in.file_meta = header.file_meta
+    return stand_in
