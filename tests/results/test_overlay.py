@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 
 from microcalc import Calcification, Cluster, Findings, Mammogram, Other, drawing
 from microcalc.results.overlay import draw_overlay
+from microcalc.results.png import write_png
 
 
 def cluster(points):
@@ -60,6 +62,13 @@ def test_any_image_and_any_number_of_clusters_can_be_drawn(shape, dtype):
     picture = draw_overlay(image(corners, shape, dtype=dtype), Findings(clusters), "é" * 300)
     assert picture.dtype == np.uint8
     assert coloured(picture).any()
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((5, 7), "u1"), ((5, 7), "u2"), ((5, 7, 3), "u1")])
+def test_libpng_reads_our_png_files_exactly(shape, dtype, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)[1:, 2:]
+    saved = write_png(pixels, tmp_path / "new" / "a.png").read_bytes()
+    assert np.array_equal(imagecodecs.png_decode(saved), pixels)
 
 
 def test_a_bent_vessel_is_drawn_as_it_is_in_a_colour_of_its_own():

@@ -24,6 +24,12 @@ def find_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
 
     Links are followed, but not round a loop. A broken link, or a folder that cannot be listed, is
     yielded too: it may hide mammograms, and reading it gives the cause.
+
+    Args:
+        folder: Where to start. The paths begin with it.
+
+    Example:
+        images = [microcalc.read(path) for path in find_images("scans")]
     """
     return _walk(Path(folder), frozenset())
 

@@ -29,7 +29,11 @@ def format_of(start: bytes) -> str | None:
 
 
 def is_dicom(path: str | PathLike[str]) -> bool:
-    """Whether a file is DICOM, whatever its name. False if it cannot be read."""
+    """Whether a file is DICOM, whatever its name. False if it cannot be read.
+
+    Example:
+        dicom_files = [path for path in find_images("scans") if is_dicom(path)]
+    """
     try:
         with open_file(Path(path)) as file:
             return format_of(file.read(SIGNATURE_BYTES)) == "dicom"

@@ -12,7 +12,13 @@ from microcalc.readers.colour import to_grey
 from microcalc.records import Array
 
 # The widest ratio of exposures that 16 bits can hold then just fills 16 bits.
-_LEVELS_PER_E_FOLD = 65535 / np.log(65536)
+_WHITE = 2**16 - 1
+_LEVELS_PER_E_FOLD = _WHITE / np.log(_WHITE + 1)
+
+_SAMPLE_STEP_PX = 8
+_LIKE_AIR = 0.25
+"""Padding passes for air if it lies no further below the image than this share of its range."""
+_FEW_PIXELS = 0.01
 
 
 @dataclass(frozen=True)
@@ -60,18 +66,18 @@ def to_levels(samples: Array, encoding: Encoding) -> Array:
 
 def _darken_padding(levels: Array, low: float, high: float) -> None:
     """Give padding the darkest level of the image proper, so that it passes for air."""
-    sample = levels[::8, ::8]
+    sample = levels[::_SAMPLE_STEP_PX, ::_SAMPLE_STEP_PX]
     proper = sample[(sample < low) | (sample > high)]
     if proper.size == 0:
         return
     darkest, brightest = float(proper.min()), float(proper.max())
     # Most padding is as dark as air already, and then the image needs no pass at all.
-    if darkest - (brightest - darkest) / 4 <= low <= high < darkest:
+    if darkest - _LIKE_AIR * (brightest - darkest) <= low <= high < darkest:
         return
     padded = (levels >= low) & (levels <= high)
     # Padding surrounds an image. A few bright pixels within it may be saturated calcifications.
     at_edge = padded[[0, -1]].any() or padded[:, [0, -1]].any()
-    if at_edge or low <= darkest or proper.size < 0.99 * sample.size:
+    if at_edge or low <= darkest or proper.size < (1 - _FEW_PIXELS) * sample.size:
         levels[padded] = darkest
 
 
@@ -84,7 +90,7 @@ def _attenuation(levels: Array, unexposed: float) -> Array:
     attenuation: Array = np.log(exposure.max() / exposure)
     if not whole:
         return attenuation
-    table: Array = np.rint(attenuation * _LEVELS_PER_E_FOLD).clip(max=65535).astype(np.uint16)
+    table: Array = np.rint(attenuation * _LEVELS_PER_E_FOLD).clip(max=_WHITE).astype(np.uint16)
     levels = levels.astype(np.uint16, copy=False)
     for rows in np.array_split(levels, len(levels) // 16 + 1):  # Few enough to stay in the cache.
         table.take(rows, out=rows, mode="clip")

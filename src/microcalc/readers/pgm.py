@@ -15,12 +15,13 @@ from microcalc.records import Array
 _COMMENT = rb"#[^\r\n]*+"
 _NUMBER = rb"(?:\s|" + _COMMENT + rb")++(\d{1,18}+)"
 _HEADER = re.compile(rb"P(\d)" + 3 * _NUMBER + rb"(?:" + _COMMENT + rb")?\s")
+_LONGEST_HEADER, _GREATEST_MAXVAL = 2**16, 2**16 - 1
 _TOO_LONG = "the PGM file holds more than the one image that its header describes"
 
 
 class Image(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
-        header = _HEADER.match(file.read(65536))
+        header = _HEADER.match(file.read(_LONGEST_HEADER))
         if not header:
             raise Refusal("the PGM header is damaged or truncated")
         variant, columns, rows, self._maxval = map(int, header.groups())
@@ -35,7 +36,7 @@ class Image(StoredImage):
 
     def decode(self) -> tuple[Array, Encoding]:
         samples = self._plain_samples() if self._plain else self._binary_samples()
-        if samples.max() > self._maxval or self._maxval > 65535:
+        if samples.max() > self._maxval or self._maxval > _GREATEST_MAXVAL:
             raise Refusal("the PGM file is damaged: it has samples above its maxval")
         samples = samples.astype(self._type.newbyteorder("="), copy=False)
         return samples.reshape(self._layout), Encoding(bits=self._maxval.bit_length())

@@ -23,7 +23,17 @@ GivenSpacing = float | tuple[float, float] | None
 
 @dataclass(frozen=True)
 class Header:
-    """What can be learnt without decoding. `shape` is (rows, columns); `refusal` is the reason."""
+    """What can be learnt without decoding.
+
+    Attributes:
+        acquisition: The kind of image, its side and its view.
+        shape: Its rows and columns, if they are known.
+        spacing: Its pixel size in millimetres, if that is known.
+        refusal: Why `read` would refuse it, or None.
+
+    Example:
+        ready = [path for path in find_images("scans") if not read_header(path).refusal]
+    """
 
     acquisition: Acquisition
     shape: tuple[int, int] | None
@@ -53,10 +63,22 @@ def read(
     override_spacing_mm: GivenSpacing = None,
     invert: bool = False,
 ) -> Mammogram:
-    """Read a file or a pydicom dataset, or raise `Refusal` with the cause.
+    """Read an image at its full depth, with dense tissue bright and no window applied.
 
-    `spacing_mm` serves a file that has no pixel size, and `override_spacing_mm` replaces the one
-    that it has. `invert` is for a negative with nothing in it to say so.
+    Args:
+        source: The path of a DICOM, PGM, PNG, TIFF or JPEG file, or a pydicom dataset.
+        spacing_mm: The pixel size in millimetres, for a file that states none. A pair gives the
+            distance between rows and then that between columns.
+        override_spacing_mm: The same, in place of whatever the file states.
+        invert: The file is a negative, with nothing in it to say so.
+
+    Raises:
+        Refusal: The file cannot be analysed. The message gives the cause.
+        TypeError: An argument has the wrong type.
+
+    Example:
+        image = microcalc.read("film.png", spacing_mm=0.05)
+        print(image.shape, image.spacing, image.acquisition.view)
     """
     options = _Options.checked(spacing_mm, override_spacing_mm, invert)
     with _opened(source) as image:
@@ -81,6 +103,13 @@ def read_header(
     """Foresee what `read` would do with the same arguments, without decoding or refusing.
 
     A refused file keeps what could be learnt of it, so that it still belongs to its exam.
+
+    Args:
+        source, spacing_mm, override_spacing_mm, invert: As for `read`.
+
+    Example:
+        header = read_header("scan.dcm")
+        print(header.refusal or header.spacing)
     """
     options = _Options.checked(spacing_mm, override_spacing_mm, invert)
     try:

@@ -20,6 +20,10 @@ _PAPER, _TEXT, _FAINT = (28, 24, 22), (240, 236, 232), (165, 155, 148)
 # OpenCV puts blue first.
 _AMBER, _CYAN, _PINK = drawing.CLUSTER[::-1], drawing.CALCIFICATION[::-1], drawing.OTHER[::-1]
 _BADGE_PX, _SUBPIXEL_BITS = 12, 4
+_LEAST_WIDTH_PX, _LONGEST_TITLE = 760, 60
+_CLEARANCE_PX, _BAR_MARGIN_PX, _BARS_MM = 8, 14, (50, 20, 10, 5, 2)
+_LEAST_ENLARGED_MM, _ENLARGED_OVER_CLUSTER = 20, 1.35
+_SMALL_TEXT, _BADGE_TEXT, _NUMBER_TEXT, _TITLE_TEXT = 0.5, 0.55, 0.65, 0.75
 
 
 class _View:
@@ -57,7 +61,7 @@ class _View:
                 _label(drawn, other.kind, outline)
         middle = self.place([(c.x_px, c.y_px) for c in clusters]).sum(0) / max(1, len(clusters))
         for number, cluster in enumerate(clusters, 1):
-            outline = self._clear_of(self.place(cluster.outline), 8)
+            outline = self._clear_of(self.place(cluster.outline), _CLEARANCE_PX)
             cv2.polylines(drawn, [_fixed(outline)], True, _AMBER, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
             if not enlarged:
                 _number(drawn, number, outline, middle)
@@ -93,12 +97,13 @@ class _View:
 
     def _scale_bar(self, drawn: Array) -> None:
         height, width = drawn.shape[:2]
-        fitting = (mm for mm in (50, 20, 10, 5, 2) if mm * self.px_per_mm < width / 4)
+        fitting = (mm for mm in _BARS_MM if mm * self.px_per_mm < width / 4)
         length_mm = next(fitting, 1)
-        start, end = (14, height - 14), (14 + round(length_mm * self.px_per_mm), height - 14)
+        x, y = _BAR_MARGIN_PX, height - _BAR_MARGIN_PX
+        start, end = (x, y), (x + round(length_mm * self.px_per_mm), y)
         cv2.line(drawn, start, end, _PAPER, 4)
         cv2.line(drawn, start, end, _TEXT, 2)
-        _write(drawn, f"{length_mm} mm", 14, height - 24, 0.5, _TEXT)
+        _write(drawn, f"{length_mm} mm", x, y - 10, _SMALL_TEXT, _TEXT)
 
 
 def write_overlay(image: Mammogram, findings: Findings, name: str, folder: Path) -> Path:
@@ -108,7 +113,11 @@ def write_overlay(image: Mammogram, findings: Findings, name: str, folder: Path)
 
 
 def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array:
-    """The picture, in OpenCV's blue-green-red order. Clusters are numbered as in the tables."""
+    """The picture, in OpenCV's blue-green-red order. Clusters are numbered as in the tables.
+
+    Example:
+        cv2.imwrite("scan.png", draw_overlay(image, microcalc.detect(image), "Left CC"))
+    """
     clusters = findings.clusters
     shape = image.pixels.shape
     whole = _View(image, slice(0, shape[0]), slice(0, shape[1]), _HEIGHT_PX)
@@ -119,7 +128,7 @@ def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array
     side_px = cell_px - _GAP_PX - _CAPTION_PX
     left, columns = overview.shape[1] + 2 * _GAP_PX, math.ceil(len(shown) / rows)
     height = max(overview.shape[0] + _GAP_PX, min(rows, len(shown)) * cell_px)
-    size = _TITLE_PX + height, max(760, left + columns * (side_px + _GAP_PX))
+    size = _TITLE_PX + height, max(_LEAST_WIDTH_PX, left + columns * (side_px + _GAP_PX))
     page = cv2.merge([np.full(size, level, np.uint8) for level in _PAPER])
     _paste(page, overview, _GAP_PX, _TITLE_PX)
     for index, cluster in enumerate(shown):
@@ -129,10 +138,11 @@ def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array
         _paste(page, view.annotate([cluster], findings.others, enlarged=True), x, y)
         facts = f"score {cluster.score:.3f}, {len(cluster.calcifications)} spots, "
         facts += f"{cluster.size_mm:.0f} mm" + f", {cluster.extent}" * (rows == 2)
-        _write(page, str(index + 1), x, y + side_px + 24, 0.65, _AMBER)
-        _write(page, facts, x + 32, y + side_px + 23, 0.5, _TEXT)
-    _write(page, title if len(title) < 60 else f"...{title[-57:]}", _GAP_PX, 34, 0.75, _TEXT)
-    _write(page, _subtitle(image, findings), _GAP_PX, 60, 0.5, _FAINT)
+        _write(page, str(index + 1), x, y + side_px + 24, _NUMBER_TEXT, _AMBER)
+        _write(page, facts, x + 32, y + side_px + 23, _SMALL_TEXT, _TEXT)
+    title = title if len(title) <= _LONGEST_TITLE else f"...{title[-_LONGEST_TITLE:]}"
+    _write(page, title, _GAP_PX, 34, _TITLE_TEXT, _TEXT)
+    _write(page, _subtitle(image, findings), _GAP_PX, 60, _SMALL_TEXT, _FAINT)
     return page
 
 
@@ -152,7 +162,7 @@ def _surroundings(image: Mammogram, cluster: Cluster) -> tuple[slice, slice]:
     """The rows and columns of a square that holds the cluster and some tissue around it."""
     corners = np.array(cluster.outline)[:, ::-1]
     low, high = corners.min(axis=0), corners.max(axis=0)
-    side_mm = max(20, 1.35 * ((high - low) * image.spacing).max())
+    side_mm = max(_LEAST_ENLARGED_MM, _ENLARGED_OVER_CLUSTER * ((high - low) * image.spacing).max())
     size = np.minimum(np.rint(side_mm / np.array(image.spacing)), image.pixels.shape).astype(int)
     last = image.pixels.shape - size
     top, left = np.clip(np.rint((low + high + 1 - size) / 2), 0, last).astype(int)
@@ -166,16 +176,16 @@ def _number(picture: Array, number: int, outline: Array, middle: Array) -> None:
     centre = outline[np.argmax(outline @ away)] + _BADGE_PX * away
     centre = np.clip(centre, _BADGE_PX, np.array(picture.shape[1::-1]) - _BADGE_PX)
     _circle(picture, centre, _BADGE_PX, _AMBER, cv2.FILLED)
-    size = cv2.getTextSize(str(number), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)[0]
-    _write(picture, str(number), centre[0] - size[0] / 2, centre[1] + 5, 0.55, _PAPER)
+    size = cv2.getTextSize(str(number), cv2.FONT_HERSHEY_SIMPLEX, _BADGE_TEXT, 1)[0]
+    _write(picture, str(number), centre[0] - size[0] / 2, centre[1] + 5, _BADGE_TEXT, _PAPER)
 
 
 def _label(picture: Array, text: str, outline: Array) -> None:
     """Text above the outline's highest corner, or as near to that as the picture allows."""
-    width, height = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)[0]
+    width, height = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, _SMALL_TEXT, 1)[0]
     x, y = outline[np.argmin(outline[:, 1])]
     x = np.clip(x - width / 2, 2, picture.shape[1] - width - 2)
-    _write(picture, text, x, max(y - 6, height + 2), 0.5, _PINK)
+    _write(picture, text, x, max(y - 6, height + 2), _SMALL_TEXT, _PINK)
 
 
 def _fixed(values: Array) -> Array:

@@ -38,7 +38,16 @@ _BUILDERS = {
 
 
 class View(NamedTuple):
-    """One image of a study, with the arguments that `write_dicom_results` would take for it."""
+    """One image of a study, with the arguments that `write_dicom_results` would take for it.
+
+    Attributes:
+        source: The image's file.
+        findings: None if the image was refused or failed.
+        spacing: The pixel size in millimetres that the analysis used, or None if it is unknown.
+
+    Example:
+        View(Path("left.dcm"), microcalc.detect(image), image.spacing)
+    """
 
     source: Path
     findings: Findings | None
@@ -65,7 +74,9 @@ def write_dicom_results(
         source: The image's file.
         findings: None means that the image was refused or failed. It then gets only a CAD SR that
             says so, or nothing if it is not a mammogram that a report can refer to.
-        spacing: The pixel size that the analysis used, or None if it is unknown.
+        folder: Where to write. It is made if need be.
+        model_name, model_digest: The model's `name` and `digest`, which the results state.
+        spacing: The pixel size in millimetres that the analysis used, or None if it is unknown.
         objects: Any of `cad`, `report`, `outlines`, `segmentation` and `capture`; by default the
             first three.
         image: The image as it was analysed, for `capture`. By default `source` is read.
@@ -121,6 +132,7 @@ def write_study_report(
 
     Args:
         views: The study's images. Those that are no mammograms, such as a CT, are left out.
+        folder, model_name, model_digest: As for `write_dicom_results`.
         unreadable: How many more of its files could not be read at all.
 
     Returns:
