@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from microcalc.review.display import first_window, pyramid, tile
+from microcalc.review.display import pyramid, tile
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
@@ -18,19 +18,3 @@ def test_halving_odd_sides_moves_nothing():
     for n, level in enumerate(levels):
         centres = (np.arange(level.shape[1]) + 0.5) * 2**n - 0.5
         assert (level[-1, :-1] == centres[:-1]).all()
-
-
-@pytest.mark.parametrize(("air", "noise"), [(0, 0), (10, 3), (4095, 0)])
-def test_the_first_window_fits_the_tissue_whatever_surrounds_it(air, noise):
-    rng = np.random.default_rng(0)
-    pixels = rng.normal(air, noise, (900, 700))
-    pixels[100:800, :300] = rng.uniform(2400, 2900, (700, 300))
-    pixels[20:80, 500:650] = 4000  # A label.
-    black, white = first_window(pixels)
-    assert 2200 < black < 2420
-    assert 2900 < white < 3100
-
-
-def test_a_flat_image_still_has_a_window():
-    black, white = first_window(np.full((90, 90), 7, np.uint8))
-    assert black < white

@@ -8,12 +8,13 @@ from microcalc import layout
 from microcalc.batch.jobs import Job, Plan, Result, Study, objects_per_image, what_files_show
 from microcalc.batch.keeping import read_attributes
 from microcalc.detection import detect
-from microcalc.errors import MicrocalcError, Refusal
+from microcalc.errors import Refusal
 from microcalc.readers import is_dicom, read_header
 from microcalc.records import Facts, Mammogram, Status
 from microcalc.results import Input, Outcome
 from microcalc.results.masks import write_crops, write_masks
 from microcalc.results.overlay import write_overlay
+from microcalc.results.rereading import reread
 from microcalc.results.store import Stamp
 from microcalc.results.store.files import Written
 from microcalc.results.store.schema import values_of
@@ -74,7 +75,7 @@ def _export(
         folder, paths = plan.folder / layout.FOLDER_OF[kind], []
         try:
             if findings and not image and kind not in ("masks", layout.STUDY):
-                image = _read_again(outcome)
+                image = reread(outcome)
             if job.study:
                 paths = _write_study(job.study, plan, folder)
             elif kind == "dicom":
@@ -97,14 +98,6 @@ def _export(
             )
             files[kind] = Written(shows, [path.relative_to(folder).as_posix() for path in paths])
     return files, problem
-
-
-def _read_again(outcome: Outcome) -> Mammogram:
-    """Old findings must not be drawn on, or filed under, another image."""
-    image = outcome.input.read()
-    if image.pixel_hash != outcome.facts.pixel_hash:
-        raise MicrocalcError("the file has changed; name it as an input to analyse it again")
-    return image
 
 
 def _write_dicom(outcome: Outcome, image: Mammogram | None, plan: Plan, folder: Path) -> list[Path]:
@@ -132,7 +125,7 @@ def _write_study(study: Study, plan: Plan, folder: Path) -> list[Path]:
     for view in study.views:
         assert view.known
         if view.known.findings and Stamp.of(view.input.path) != view.stamp:
-            _read_again(view.known)
+            reread(view.known)
         views.append(View(view.input.path, view.known.findings, view.known.facts.spacing))
     path = write_study_report(
         views,

@@ -4,6 +4,7 @@ exams, tables   one answer for each study, and the CSV tables
 frames          the tables as data frames
 overlay         a picture for each image
 masks, coco     masks and crops for each image, and one file with all outlines
+rereading       an image's pixels again, if they are still those that were analysed
 png             the file that pictures, masks and crops are saved as
 dicom           DICOM objects for each image and study
 """

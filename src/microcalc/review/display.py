@@ -1,16 +1,13 @@
-"""An image as the page wants it: tiles that keep every grey level, and a first window."""
-
-import math
+"""An image as the page wants it: tiles that keep every grey level, and where its breast is."""
 
 import cv2
-import numpy as np
 
 from microcalc.records import Array
+from microcalc.windowing import sample_tissue
 
 TILE_PX = 512
 OVERLAP_PX = 1
 """Tiles share their rims, or seams would show between them."""
-_SAMPLE_PX = 400
 
 
 def pyramid(pixels: Array) -> list[Array]:
@@ -33,34 +30,8 @@ def tile(level: Array, column: int, row: int) -> Array:
     return level[span(row), span(column)].astype("<f4")
 
 
-def _step(pixels: Array) -> int:
-    return math.ceil(int(max(pixels.shape)) / _SAMPLE_PX)
-
-
-def _sample(pixels: Array) -> tuple[Array, Array]:
-    """A few hundred pixels a side, and which of them may be tissue."""
-    step = _step(pixels)
-    sample = pixels[::step, ::step].astype(np.float32)
-    # Background, padding and labels are flat, at whatever level; tissue never is.
-    textured = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    return sample, cv2.erode(textured.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-
-
 def middle(pixels: Array) -> tuple[float, float]:
     """The (x, y) of the tissue's centre of mass, which lies towards the chest wall."""
-    sample, textured = _sample(pixels)
+    sample, textured, step = sample_tissue(pixels)
     mass = cv2.moments((sample - sample.min()) * textured + 1e-9)  # A flat image has its centre.
-    step = _step(pixels)
     return step * mass["m10"] / mass["m00"], step * mass["m01"] / mass["m00"]
-
-
-def first_window(pixels: Array) -> tuple[float, float]:
-    """The grey levels to show as black and white: the tissue's range, and room for its spots."""
-    sample, textured = _sample(pixels)
-    tissue = sample[textured]
-    tissue = tissue if tissue.size else sample
-    darkest, high = np.percentile(tissue, (1, 99.8)).tolist()
-    # Noisy air is not flat, but it crowds at the dark end.
-    low = float(np.percentile(tissue[tissue >= darkest + 0.08 * (high - darkest)], 10))
-    width = high - low or 1.0
-    return max(low - 0.25 * width, darkest), high + 0.15 * width

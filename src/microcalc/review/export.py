@@ -12,9 +12,9 @@ from microcalc.datasets.truth import OWN_COLUMNS, REVIEWED, gather_remarks
 from microcalc.errors import MicrocalcError
 from microcalc.records import Case
 from microcalc.results import Entry
+from microcalc.results.rereading import reread
 from microcalc.review.decisions import Review
 from microcalc.review.folder import Folder
-from microcalc.review.sources import reread
 from microcalc.review.store import ELSEWHERE, Store
 
 _MOST_NAMED = 10

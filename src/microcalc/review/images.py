@@ -9,8 +9,9 @@ from threading import Lock
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Findings, Mammogram
 from microcalc.results import Entry, Record
-from microcalc.review.display import first_window, middle, pyramid
-from microcalc.review.sources import reread
+from microcalc.results.rereading import reread
+from microcalc.review.display import middle, pyramid
+from microcalc.windowing import grey_window
 
 _KEPT = 6  # Four views hung together, the next image and the last.
 
@@ -75,4 +76,4 @@ def _picture(entry: Entry) -> Picture:
     image = reread(entry)
     pixels = image.pixels
     extremes = float(pixels.min()), float(pixels.max())
-    return Picture(image, pyramid(pixels), first_window(pixels), extremes, middle(pixels))
+    return Picture(image, pyramid(pixels), grey_window(pixels), extremes, middle(pixels))

@@ -16,13 +16,12 @@ from microcalc.models import load_model
 from microcalc.records import Array, Circle, Findings, Mammogram
 from microcalc.results import Run
 from microcalc.review import sentences
+from microcalc.windowing import shades
 
 _ROOM = 1.2
 """The pictures' width, in diameters of the place."""
 _NARROWEST_MM = 16.0
 _WIDEST_MM = 100.0
-_WHITEST = 6.0
-"""How far white may lie above the upper quartile, in interquartile ranges."""
 
 _Shown = tuple[dict[str, str], list[tuple[float, float, float]]]
 
@@ -70,8 +69,8 @@ def _stages(traced: Trace, place: Circle, width_mm: float) -> _Shown:
     # Squaring sets the brightest classes apart: candidates come from them.
     brightness = stages.segmentation**2 / max(len(traced.candidates.prototypes) - 1, 1) ** 2
     pictures = {
-        "original": _stretched(frame.cut(stages.original)),
-        "top_hat": _stretched(frame.cut(stages.top_hat)),
+        "original": shades(frame.cut(stages.original)),
+        "top_hat": shades(frame.cut(stages.top_hat)),
         "segmentation": cv2.applyColorMap(
             frame.cut(255 * brightness).astype(np.uint8), cv2.COLORMAP_BONE
         ),
@@ -83,7 +82,7 @@ def _recorded(image: Mammogram, place: Circle, width_mm: float, findings: Findin
     height, width = (round(width_mm / mm) for mm in image.spacing)
     frame = _Frame.around(place.x_px, place.y_px, width, height)
     spots = [(s.x_px, s.y_px, s.score) for each in findings.proposals for s in each.calcifications]
-    return {"original": frame.png(_stretched(frame.cut(image.pixels)))}, frame.shift(spots)
+    return {"original": frame.png(shades(frame.cut(image.pixels)))}, frame.shift(spots)
 
 
 @lru_cache(maxsize=1)
@@ -97,14 +96,6 @@ def _trace(image: Mammogram, run: Run) -> Trace:
     if model.digest != run.model_digest:
         raise MicrocalcError(f"the model {run.model_source} has changed since the run")
     return trace(image, model)
-
-
-def _stretched(values: Array) -> Array:
-    """From black to white. A clip or a wire is let burn out, or all else would be black."""
-    low, lower, upper, high = np.percentile(values, (0, 25, 75, 100)).tolist()
-    if upper > lower:
-        high = min(high, upper + _WHITEST * (upper - lower))
-    return np.interp(values, (low, high), (0, 255)).round().astype(np.uint8)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,9 +13,11 @@ from microcalc.ammlp import Perceptron
 from microcalc.detection import Explanation, Trace, explain
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.models import Model, Stages
+from microcalc.results.png import write_png
 from microcalc.study.config import Config, Variant, changed
 from microcalc.study.regions import Region
 from microcalc.study.tables import Round, finished
+from microcalc.windowing import shades
 
 
 def draw_learning(rounds: Sequence[Round], config: Config, path: Path) -> None:
@@ -89,8 +90,8 @@ def write_stages(
     folder.mkdir(exist_ok=True)
     np.savez_compressed(folder / f"{number:04}.npz", allow_pickle=False, spots=seen.spots, **images)
     for name, pixels in images.items():
-        stretched = np.interp(pixels, (pixels.min(), pixels.max()), (0, 255)).astype(np.uint8)
-        (folder / f"{number:04}-{name}.png").write_bytes(cv2.imencode(".png", stretched)[1].data)
+        stretched = shades(pixels, (float(pixels.min()), float(pixels.max())))
+        write_png(stretched, folder / f"{number:04}-{name}.png")
 
 
 def _look(region: Region, stages: Stages, network: Perceptron) -> Explanation:

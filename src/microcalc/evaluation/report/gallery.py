@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle as Ring
@@ -13,6 +12,7 @@ from microcalc.errors import Refusal
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.judging import Judged, read_image
 from microcalc.records import Circle
+from microcalc.windowing import grey_window
 
 MAX_TILES = 30
 _COLUMNS = 5
@@ -80,9 +80,8 @@ def _draw_tile(axes: Axes, miss: _Miss) -> None:
         axes.text(0.5, 0.5, "outside the image", ha="center", transform=axes.transAxes)
         return
     extent = left - 0.5, left + crop.shape[1] - 0.5, top + crop.shape[0] - 0.5, top - 0.5
-    # The window suits the middle, and runs up to its brightest pixel, which may be a calcification.
     middle = crop[tuple(slice(side // 4, side - side // 4) for side in crop.shape)]
-    axes.imshow(crop, "gray", vmin=np.percentile(middle, 1), vmax=middle.max(), extent=extent)
+    axes.imshow(crop, "gray", clim=grey_window(middle), extent=extent)
     axes.add_patch(Ring((true.x_px, true.y_px), true.radius_px, fill=False, color="gold", lw=0.8))
     best = marked.marks[miss.image.matches[0].hits & (marked.marks[:, 2] == miss.score), :2]
     axes.plot(*best.T, "s", color="deepskyblue", fillstyle="none", markersize=22, mew=0.8)

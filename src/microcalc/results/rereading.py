@@ -2,12 +2,13 @@
 
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.records import Mammogram
-from microcalc.results import Entry
+from microcalc.results.store import Entry, Outcome
 
-_REMEDY = "put it back, or run detect again: decisions follow the pixels wherever they are"
+_REMEDY = "put it back, or name it to detect again; a review's decisions follow the pixels"
 
 
-def reread(entry: Entry) -> Mammogram:
+def reread(entry: Entry | Outcome) -> Mammogram:
+    """The image as it was analysed, or `MicrocalcError` if its file no longer gives that."""
     try:
         image = entry.input.read()
     except Refusal as refusal:
