@@ -164,7 +164,7 @@ def spoil(title, images, changes):
     normals = sum(case.kind == "normal" for _, case in images)
     print(f"| {title} | Clusters found of {clusters} | False marks on {normals} normals ", end="")
     print(f"| Refused of {len(images)} |")
-    for name, change in {"None": np.asarray, **changes}.items():
+    for name, change in {"Unchanged": np.asarray, **changes}.items():
         found = false = refused = 0
         for image, case in images:
             try:

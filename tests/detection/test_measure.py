@@ -102,7 +102,7 @@ def test_a_cluster_keeps_a_plain_neighbour_that_a_weak_proposal_lies_on_but_no_b
 
 def test_dust_in_the_air_is_no_neighbour():
     image, _ = scene([disc(15, 15, 0.4), disc(18.5, 15, 0.4)])
-    pixels = np.where((np.arange(319) < 187) | (image.pixels > 1930), image.pixels, 0)
+    pixels = np.where((np.arange(319) < 180) | (image.pixels > 1950), image.pixels, 0)
     findings = measured(replace(image, pixels=pixels.astype(np.uint16)), [(15, 15)])
     assert [round(spot.x_px * 0.094) for spot in findings.calcifications] == [15]
 

@@ -55,19 +55,13 @@ def outline(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) -> Outli
     sizes_mm = np.sqrt((parts.stops - parts.starts) * (4 / np.pi * math.prod(terrain.pixel_mm)))
     order, shifts = np.argsort(windows, kind="stable"), terrain.shifts[windows]
     is_plain = parts.rises >= _RISE_PER_MM * sizes_mm
-    is_kept = ~is_neighbour | (is_plain & _in_breast(tissue, terrain.xy_of(peaks) + shifts))
+    # Beside the breast lie the skin line, dust and the letters of labels.
+    is_kept = ~is_neighbour | (is_plain & tissue.holds(terrain.xy_of(peaks) + shifts))
 
     kept, middles, firsts = share_out(parts, order[is_kept[order]], shifts, tissue.image.shape)
     corners, counts = trace_outlines(parts.labels, firsts, len(parts.places))
     corners = terrain.xy_of(corners) + shifts[kept].repeat(counts, axis=0) - 0.5
     return Outlines(middles, parts.rises[kept], spots[kept], is_neighbour[kept], corners, counts)
-
-
-def _in_breast(tissue: Tissue, stored_xy: Array) -> Array:
-    """Beside it lie the skin line, dust and the letters of labels."""
-    last = np.subtract(tissue.pixels.shape[::-1], 1)
-    xy = np.minimum(np.maximum(tissue.to_working(stored_xy), 0), last)
-    return tissue.cells.take(tissue.cell_of(xy)) > 0
 
 
 def _terrain_around(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) -> Terrain:

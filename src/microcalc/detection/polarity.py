@@ -7,6 +7,7 @@ So the tissue decides and, where it leaves a doubt, a search for clusters both w
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -79,10 +80,8 @@ def _why_negative(tissue: Tissue, opposite: Callable[[], Tissue | None], search:
 
 def _best_score(clusters: Sequence[Cluster], opposite: Tissue) -> float:
     """Of those in tissue both ways round, unlike the letters of a label in white air."""
-    xy = opposite.to_working(np.reshape([(c.x_px, c.y_px) for c in clusters], (-1, 2)))
-    in_box = np.flatnonzero(((xy >= 0) & (xy + 1 < opposite.pixels.shape[::-1])).all(axis=1))
-    in_tissue = in_box[opposite.cells.take(opposite.cell_of(xy[in_box])) > 0]
-    return max((clusters[i].score for i in in_tissue), default=0)
+    held = opposite.holds(np.reshape([(c.x_px, c.y_px) for c in clusters], (-1, 2)))
+    return max((cluster.score for cluster in compress(clusters, held)), default=0)
 
 
 def _area(tissue: Tissue) -> int:

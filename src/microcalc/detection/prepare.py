@@ -63,6 +63,13 @@ class Tissue:
         cell: Array = ((xy[:, 1] + 0.5) * (rows / height)).astype(np.intp) * columns + column
         return cell
 
+    def holds(self, stored_xy: Array) -> Array:
+        """Whether each (x, y) of the stored image lies on a cell of tissue."""
+        xy = self.to_working(stored_xy)
+        in_box = ((xy > -0.5) & (xy + 0.5 < self.pixels.shape[::-1])).all(axis=1)
+        held: Array = in_box & (self.cells.take(self.cell_of(xy), mode="clip") > 0)
+        return held
+
     def noise_at(self, xy: Array) -> Array:
         return interpolate(self.noise[..., None], xy, *self.pixels.shape)[:, 0]
 
