@@ -72,7 +72,7 @@ def test_the_first_cause_is_given_and_the_exam_kept(attributes, cause, tmp_path)
     [
         ("MG1_J2KI", "no pixel size"),
         ("ge-for-processing-header.dcm", "too coarse"),
-        ("hologic-scout-mono1.dcm", "magnification of 0.1 is impossible"),
+        ("hologic-scout-mono1.dcm", "magnification of 0.103 is impossible"),
         ("no-pixel-data.dcm", "tomosynthesis"),
         ("tomosynthesis.dcm", "tomosynthesis"),
     ],

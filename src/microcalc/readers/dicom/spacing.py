@@ -38,7 +38,7 @@ def _ratio_of_distances(header: Dataset) -> float:
 
 def _possible(magnification: float) -> float:
     if magnification and not magnification >= _LEAST_MAGNIFICATION:
-        raise Refusal(f"a magnification of {magnification:.4g} is impossible; {_OVERRIDE}")
+        raise Refusal(f"a magnification of {magnification:.3g} is impossible; {_OVERRIDE}")
     return magnification
 
 
