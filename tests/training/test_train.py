@@ -50,6 +50,8 @@ def trained(site, command):
     options = "--config", site / "small.toml", "--seed", 3, "--folds", 2
     done = command("train", site / "truth.csv", "--out", site / "model", *options)
     assert done.returncode == 0, done.stderr
+    assert "Without part 2 of 2: Training the context network" in done.stderr
+    assert (site / "model/comparison.md").read_text() in done.stdout
     return site / "model"
 
 
@@ -89,20 +91,30 @@ def test_no_image_is_scored_by_a_model_that_saw_its_patient(site, trained):
             )
 
 
+def test_training_ends_with_before_and_after_on_the_patients_left_out(trained):
+    said = (trained / "comparison.md").read_text()
+    assert "7 patients left out.\nNormal images: 8. Located clusters: 1." in said
+    assert "Clusters found when each is held to 0.25" in said
+
+
 def test_the_folds_can_be_evaluated(site, trained, command, tmp_path):
     done = command("evaluate", site / "truth.csv", trained / "folds/results", "--out", tmp_path)
     assert done.returncode == 0, done.stderr
 
 
-def test_recalibrating_moves_the_scores_and_not_the_marks(site, tmp_path):
+def normals(folder, seeds):
+    for seed in seeds:
+        tifffile.imwrite(folder / f"{seed}.tif", phantom(seed, 0.2, clusters=0)[0].pixels)
+    rows = "".join(f"{seed}.tif,,0.2,normal,,,\n" for seed in seeds)
+    (folder / "normals.csv").write_text(HEADER + rows)
+    return folder / "normals.csv"
+
+
+def test_recalibrating_moves_the_scores_once_and_never_the_marks(site, tmp_path):
     with pytest.raises(MicrocalcError, match="at least 20 normal images"):
         train(site / "truth.csv", tmp_path / "model", recalibrate=True)
-    for seed in range(20):
-        tifffile.imwrite(tmp_path / f"{seed}.tif", phantom(seed, 0.2, clusters=0)[0].pixels)
-    rows = "".join(f"{seed}.tif,,0.2,normal,,,\n" for seed in range(20))
-    (tmp_path / "normals.csv").write_text(HEADER + rows)
     shipped = load_model()
-    model = train(tmp_path / "normals.csv", tmp_path / "model", recalibrate=True)
+    model = train(normals(tmp_path, range(20)), tmp_path / "model", recalibrate=True)
     image, _ = phantom(50, 0.2)
     before, after = (detect(image, m).proposals[0] for m in (shipped, model))
     assert (before.x_px, before.y_px) == (after.x_px, after.y_px)
@@ -110,6 +122,13 @@ def test_recalibrating_moves_the_scores_and_not_the_marks(site, tmp_path):
     assert model.calibration.coarse.normal_images == 20
     assert model.calibration.fine == shipped.calibration.fine
     assert len(model.seen - shipped.seen) == 20
+    assert "20 patients left out" in (tmp_path / "model/comparison.md").read_text()
+
+    again = train(normals(tmp_path, range(20, 40)), tmp_path / "b", start=model, recalibrate=True)
+    assert again.calibration == model.calibration
+    said = (tmp_path / "b/comparison.md").read_text()
+    assert said.startswith("The scores stay")
+    assert "cannot tell the two apart" in said
 
 
 def test_real_labels_teach_a_shipped_model(site, small, tmp_path):
@@ -157,6 +176,7 @@ def test_the_shipped_network_judges_no_fold_of_its_own_patients(
     model = train(tmp_path / "truth.csv", tmp_path / "model", with_picture(small), folds=2)
     assert (model.picture, model.calibration) == (load_model().picture, load_model().calibration)
     assert "has seen some of their patients" in caplog.text
+    assert "cannot be compared" in (tmp_path / "model/comparison.md").read_text()
     for folder in (tmp_path / "model/folds").glob("model-*"):
         assert load_model(folder).picture is None
         assert len(load_model(folder).seen) == 3
@@ -175,6 +195,14 @@ def test_fine_and_coarse_pixels_of_several_tables_are_calibrated_apart(site, sma
     assert calibration.kinds == ("digital", "film")
     with pytest.raises(MicrocalcError, match="in two tables"):
         train([tables[0]] * 2, tmp_path / "twice", small)
+
+
+def test_one_patient_is_enough_to_go_on_from_a_model_but_not_to_judge_it(site, small, tmp_path):
+    truth = variant(site, "one.csv", lambda text: "".join(text.splitlines(keepends=True)[:3]))
+    with pytest.raises(MicrocalcError, match="at least two patients"):
+        train(truth, tmp_path, small)
+    assert len(train(truth, tmp_path, small, start="paper").seen - load_model("paper").seen) == 2
+    assert "cannot be compared" in (tmp_path / "comparison.md").read_text()
 
 
 def test_a_starting_model_keeps_its_layers_and_says_so(site, small, tmp_path):

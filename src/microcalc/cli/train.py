@@ -28,11 +28,13 @@ def train(
 ) -> None:
     """Make a model from normal images, planted clusters and any real labels."""
     from microcalc import training
+    from microcalc.training.comparison import COMPARISON
 
     settings = training.Config.read(config) if config else None
     training.train(
         truth, out, settings, seed=seed, folds=folds, start=start, recalibrate=recalibrate
     )
+    typer.echo((out / COMPARISON).read_text(encoding="utf-8"))
     typer.echo(f"The model is in {out}")
     if folds:
         typer.echo(f"Its cross-validated results are in {out / 'folds' / 'results'}")

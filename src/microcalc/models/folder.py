@@ -68,6 +68,16 @@ def load_model(model: Model | str | os.PathLike[str] = "default") -> Model:
 
 
 def save_model(model: Model, folder: Path, card: str) -> None:
+    """Write a model so that `load_model` can open it.
+
+    Args:
+        model: The model.
+        folder: Where to; it is made if need be.
+        card: The text of its README, in Markdown.
+
+    Example:
+        save_model(load_model(), Path("copy"), "# A copy of the default model")
+    """
     description = _Description(
         format_version=FORMAT_VERSION,
         version=__version__,

@@ -9,6 +9,16 @@ from microcalc.training.sources import Source
 
 
 def card(model: Model, sources: Sequence[Source], origin: str) -> str:
+    """The model's README, in Markdown.
+
+    Args:
+        model: The model as it is saved.
+        sources: The tables' images; those that it has seen are counted.
+        origin: How it was made.
+
+    Example:
+        save_model(model, folder, card(model, sources, "from seed 0"))
+    """
     kinds = Counter(source.case.kind for source in sources if source.pixel_hash in model.seen)
     patients = {source.patient for source in sources if source.pixel_hash in model.seen}
     coarse, fine = model.calibration.coarse.normal_images, model.calibration.fine.normal_images

@@ -18,6 +18,11 @@ from microcalc.training.sources import Source, in_parallel, split_by_patient
 
 
 def split(sources: Sequence[Source], folds: int, seed: int) -> list[list[Source]]:
+    """The `sources` in so many `folds` of whole patients, all of whom the table must name.
+
+    Example:
+        first, second, third = split(sources, folds=3, seed=0)
+    """
     if nameless := [source.case.image for source in sources if not source.case.patient]:
         raise MicrocalcError(
             f"folds are split by patient, but {nameless[0]} has none; fill in the patient column"
@@ -29,17 +34,23 @@ def split(sources: Sequence[Source], folds: int, seed: int) -> list[list[Source]
 
 
 class Fold(NamedTuple):
+    """A model, the images that it did not learn from, and its marks on the normal ones."""
+
     model: Model
     left_out: list[Source]
     false_marks: list[FalseMarks]
 
     @classmethod
     def of(cls, model: Model, left_out: list[Source]) -> Self:
+        """The fold, with its false marks found by running the `model` on the `left_out` images."""
         return cls(model, left_out, false_marks(model, left_out))
 
 
 def pooled(folds: Iterable[Fold]) -> list[FalseMarks]:
-    """Models of one recipe differ far less in their false marks than sets of patients do."""
+    """All the folds' false marks, as if they were one model's.
+
+    Models of one recipe differ far less in their false marks than sets of patients do.
+    """
     return [image for fold in folds for image in fold.false_marks]
 
 
@@ -52,6 +63,7 @@ def cross_calibrated(folds: list[Fold]) -> list[Fold]:
 
 
 def write_results(folds: list[Fold], results: Path) -> None:
+    """Make the results folder `results`, of each fold's findings on its left-out images."""
     outcomes = [o for f in folds for o in in_parallel(partial(_outcome, f.model), f.left_out)]
     kinds = {kind for fold in folds for kind in fold.model.calibration.kinds}
     root = Path(os.path.commonpath([outcome.input.path.parent for outcome in outcomes]))

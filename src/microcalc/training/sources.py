@@ -34,11 +34,20 @@ class Source:
     has_detail: bool
 
     def read(self) -> Mammogram:
+        """The image, with the table's pixel size and polarity."""
         return _read(self.case)
 
 
 def survey_tables(tables: Sequence[Path], kind: Kind | Sequence[Kind]) -> list[Source]:
-    """The images of several truth tables, in which one `patient` is one person."""
+    """The images of several truth tables, in which one `patient` is one person.
+
+    Args:
+        tables: The truth tables.
+        kind: What the images are where their files do not say: one kind, or one for each table.
+
+    Example:
+        sources = survey_tables([Path("film.csv"), Path("digital.csv")], ["film", "digital"])
+    """
     kinds: Sequence[Kind] = [kind] * len(tables) if isinstance(kind, str) else kind
     if len(kinds) != len(tables):
         raise MicrocalcError(
@@ -53,7 +62,11 @@ def survey_tables(tables: Sequence[Path], kind: Kind | Sequence[Kind]) -> list[S
 
 
 def survey(cases: Sequence[Case]) -> list[Source]:
-    """Read every image once, so that a bad one stops training before it starts."""
+    """Read the image of each of the `cases` once, so that a bad one stops training at its start.
+
+    Example:
+        sources = survey(read_truth("truth.csv"))
+    """
     return _distinct(in_parallel(_source, cases))
 
 
@@ -70,7 +83,11 @@ def _distinct(sources: list[Source]) -> list[Source]:
 
 
 def split_by_patient(sources: Sequence[Source], parts: int, rng: Generator) -> list[list[Source]]:
-    """Split the patients at random into groups that get equal shares of each kind of image."""
+    """Split the patients at random into so many `parts`, with equal shares of each kind of image.
+
+    Example:
+        first, second = split_by_patient(sources, 2, np.random.default_rng(0))
+    """
     kinds: dict[str, set[tuple[bool, str]]] = {}
     for source in sources:
         kinds.setdefault(source.patient, set()).add((source.has_detail, source.case.kind))
@@ -86,7 +103,13 @@ def unseen(sources: Sequence[Source], model: Model | None) -> list[Source]:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Threads suffice, as NumPy, OpenCV and the kernels let go of the interpreter."""
+    """`work` on each of the `items`, in order, on as many threads as there are usable cores.
+
+    NumPy, OpenCV and the kernels let go of the interpreter, so reading and detecting gain most.
+
+    Example:
+        images = in_parallel(Source.read, sources)
+    """
     pool = ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS))
     try:
         return list(pool.map(work, items))
