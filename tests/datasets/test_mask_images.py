@@ -7,8 +7,9 @@ from PIL import Image
 from scipy.ndimage import binary_fill_holes
 from skimage.measure import label
 
-from microcalc.datasets.masks import outlines_of, read_mask
+from microcalc.datasets.masks import outlines_of
 from microcalc.polygons import labelled
+from microcalc.readers.masks import read_mask
 
 MASK = np.zeros((20, 30), bool)
 MASK[2:4, 3:6] = MASK[10, 29] = True

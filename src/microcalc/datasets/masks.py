@@ -1,50 +1,14 @@
-"""Pictures that say where something is, and the outlines of what they show."""
-
-from pathlib import Path
+"""The outlines of what a mask shows."""
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from microcalc.errors import Refusal
-from microcalc.geometry import check_pixel_count
 from microcalc.polygons import Outline
-from microcalc.readers import jpeg, quietly
-from microcalc.readers.formats import open_file, open_image
-from microcalc.readers.stored import TRUNCATED
 from microcalc.records import Array
 
 _SAMPLED_ROWS = 100
-_CHANNEL_BITS = 16
-
-
-def read_mask(path: Path | str) -> Array:
-    """A mask's pixels as one number each, or `Refusal` with the cause.
-
-    Unlike `microcalc.read`, it needs no pixel size, and keeps colours apart.
-
-    Args:
-        path: A PNG, TIFF, PGM or DICOM file.
-
-    Example:
-        outlines_of(read_mask("masks/scan.png"))
-    """
-    try:
-        with quietly(), open_file(Path(path)) as file:
-            stored = open_image(file)
-            if isinstance(stored, jpeg.Image):
-                raise Refusal("JPEG leaves specks around a mask's regions; use the original as PNG")
-            stored.check_content()
-            check_pixel_count(stored.shape or (0, 0))
-            if not stored.is_whole():
-                raise Refusal(TRUNCATED)
-            samples, _ = stored.decode()
-    except OSError as error:
-        raise Refusal(f"cannot be opened: {error.strerror}") from error
-    if samples.ndim == 2:
-        return samples
-    return np.asarray(samples @ (1 << _CHANNEL_BITS * np.arange(samples.shape[2])))
 
 
 def outlines_of(mask: ArrayLike) -> list[Outline]:

@@ -81,7 +81,7 @@ def read(
         print(image.shape, image.spacing, image.acquisition.view)
     """
     options = _Options.checked(spacing_mm, override_spacing_mm, invert)
-    with _opened(source) as image:
+    with opened(source) as image:
         header = _examine(image, options)
         if header.refusal or not header.spacing:
             raise Refusal(header.refusal)
@@ -113,14 +113,15 @@ def read_header(
     """
     options = _Options.checked(spacing_mm, override_spacing_mm, invert)
     try:
-        with _opened(source) as image:
+        with opened(source) as image:
             return _examine(image, options)
     except Refusal as refusal:
         return Header(Acquisition(), None, None, str(refusal))
 
 
 @contextmanager
-def _opened(source: "str | PathLike[str] | Dataset") -> Iterator[StoredImage]:
+def opened(source: "str | PathLike[str] | Dataset") -> Iterator[StoredImage]:
+    """The image with its header read, or `Refusal` if it cannot be opened."""
     if isinstance(source, str | PathLike):
         try:
             with quietly(), open_file(Path(source)) as file:

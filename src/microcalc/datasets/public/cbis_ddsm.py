@@ -11,7 +11,6 @@ import numpy as np
 import pydicom
 from pydicom.errors import InvalidDicomError
 
-from microcalc.datasets.masks import read_mask
 from microcalc.datasets.public.common import (
     Note,
     enclosing_circle,
@@ -22,6 +21,7 @@ from microcalc.datasets.public.common import (
 from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.readers import quietly
+from microcalc.readers.masks import read_mask
 from microcalc.records import Case, Circle
 
 _IMAGE, _CROP, _MASK = "image_file_path", "cropped_image_file_path", "roi_mask_file_path"

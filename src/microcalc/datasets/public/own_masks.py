@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 from microcalc.datasets.inputs import Input, file_named, listed_images
-from microcalc.datasets.masks import outlines_of, read_mask
+from microcalc.datasets.masks import outlines_of
 from microcalc.datasets.public.common import Note, enclosing_circle
 from microcalc.datasets.public.grouping import calcification_of, with_groups
 from microcalc.datasets.tables import read_table
 from microcalc.datasets.truth import extras_of
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.readers import find_images, read_header
+from microcalc.readers.masks import read_mask
 from microcalc.records import Case
 
 _MASK_FOLDER = re.compile(r"(mask|label)s?", re.IGNORECASE)
