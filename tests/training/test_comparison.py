@@ -36,9 +36,28 @@ def test_one_speckled_patient_decides_nothing():
     assert UNDECIDED in verdict(normals([40, *usual]), normals([0, *usual]), "old", False)
 
 
+def test_fewer_marks_are_no_better_if_the_old_rate_may_have_been_right():
+    # Twelve patients lose a mark each, so the rate has surely fallen. But without the one speckled
+    # patient, it has fallen from 0.25 to 0.05.
+    before, after = normals([12] + [1] * 15 + [0] * 44), normals([12] + [1] * 3 + [0] * 56)
+    said = verdict(before, after, "old", retrained=False)
+    assert "0.45 (" in said
+    assert "before, 0.25 (" in said
+    assert "Better" not in said
+    assert "cannot tell which is better" in said
+
+
+def test_rates_either_side_of_a_quarter_are_told_apart():
+    before, after = (normals([1] * marked + [0] * (100 - marked)) for marked in (45, 5))
+    said = verdict(before, after, "old", retrained=False)
+    assert "Changed, but" in line(said, "False marks")
+    assert UNDECIDED not in said
+
+
 def test_three_clusters_decide_nothing_though_all_are_gained():
     before, after = (normals([0, 1, 0, 0]) + clusters([score] * 3) for score in (0.1, 0.99))
     assert UNDECIDED in verdict(before, after, "old", retrained=True)
+    assert "Clusters marked (3 lost, 0 gained)" in verdict(after, before, "old", retrained=False)
 
 
 def test_higher_scores_alone_mark_more_but_find_no_more_at_the_same_rate():

@@ -1,6 +1,6 @@
 """Intervals from resampling patients, whose images and clusters are not independent."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +37,18 @@ def number_patients(patients: Iterable[Hashable]) -> tuple[Array, int]:
     return np.array([numbers.setdefault(p, len(numbers)) for p in patients], int), len(numbers)
 
 
+def draw_patients(patients: int, resamples: int, seed: int) -> Iterator[Array]:
+    """How often each patient counts, in each draw with replacement. One patient gives no draws."""
+    random = np.random.default_rng(seed)
+    for _ in range(resamples if patients > 1 else 0):
+        yield np.bincount(random.integers(0, patients, patients), minlength=patients)
+
+
 def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> list[Estimate]:
     """Percentile intervals. A draw that gives no figure, having no cluster say, is left out."""
-    random = np.random.default_rng(seed)
     values = statistic(np.ones(patients, int))
-    draws = np.empty((resamples if patients > 1 else 0, len(values)))
-    for draw in draws:
-        draw[:] = statistic(np.bincount(random.integers(0, patients, patients), minlength=patients))
+    figures = [statistic(weights) for weights in draw_patients(patients, resamples, seed)]
+    draws = np.reshape(figures, (len(figures), len(values)))
     estimates = []
     for value, column in zip(values, draws.T, strict=True):
         column = column[~np.isnan(column)]

@@ -12,7 +12,7 @@ from microcalc.detection import Trace
 from microcalc.detection.prepare import prepare
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Estimate, Froc, ImageScores, match_proposals
-from microcalc.evaluation.resampling import RESAMPLES, estimate, unless_flat, widen
+from microcalc.evaluation.resampling import RESAMPLES, draw_patients, estimate, unless_flat, widen
 from microcalc.evaluation.significance import paired_test
 from microcalc.models import Calibration, Model
 from microcalc.models.calibration import DEFAULT_RATE
@@ -26,7 +26,15 @@ _SIGNIFICANT = 0.05
 
 
 class Change(NamedTuple):
-    """One figure under both models. `p` is from a paired test by patient."""
+    """One figure under both models.
+
+    Attributes:
+        is_better: Whether it is better after.
+        p: The p-value, by patient, for one model being better than the other.
+        form: The format of its numbers.
+        has_moved: Whether the two clearly differ, as rates either side of their aim may do though
+            neither is better.
+    """
 
     name: str
     before: Estimate
@@ -34,12 +42,14 @@ class Change(NamedTuple):
     is_better: bool
     p: float
     form: str
-    """The format of its numbers."""
+    has_moved: bool = False
 
     def __str__(self) -> str:
         before, after = (_with_interval(each, self.form) for each in (self.before, self.after))
-        told = "Better" if self.is_better else "Worse"
-        verdict = told if self.p < _SIGNIFICANT else "No clear difference"
+        if self.p < _SIGNIFICANT:
+            verdict = "Better" if self.is_better else "Worse"
+        else:
+            verdict = "Changed, but not clearly better" if self.has_moved else "No clear difference"
         return f"- {self.name}: {before} before, {after} after. {verdict} (p = {self.p:.3f})."
 
 
@@ -94,7 +104,8 @@ def verdict(
         *map(str, changes),
     ]
     if not any(change.p < _SIGNIFICANT for change in changes):
-        lines += ["", "These data cannot tell the two apart."]
+        unknown = "which is better" if any(c.has_moved for c in changes) else "the two apart"
+        lines += ["", f"These data cannot tell {unknown}."]
     if not len(old.cluster_scores):
         lines += ["", "With no located cluster, they say nothing on how many clusters are found."]
     return "\n".join(lines) + "\n"
@@ -112,14 +123,26 @@ def _scores(source: Source, models: Sequence[Model]) -> list[ImageScores]:
 
 def _at_the_default_threshold(before: Froc, after: Froc) -> list[Change]:
     before, after = (Froc(map(_marked, curve.image_scores)) for curve in (before, after))
-    rate_p, found_p = paired_test(before, after, _shortfalls)
-    nearer, more = _shortfalls(after) < _shortfalls(before)
+    moved_p, found_p = paired_test(before, after, _rate_and_found)
+    nearer, nearer_p = _nearer(before, after)
     (old_rate, old_found), (new_rate, new_found) = _estimates(before), _estimates(after)
     name = f"False marks per normal image, where {DEFAULT_RATE} is meant"
+    more = new_found.value > old_found.value
     return [
-        Change(name, old_rate, new_rate, nearer, rate_p, ".2f"),
-        Change("Clusters marked", old_found, new_found, more, found_p, ".0%"),
+        Change(
+            name, old_rate, new_rate, nearer, max(moved_p, nearer_p), ".2f", moved_p < _SIGNIFICANT
+        ),
+        Change(_with_losses(before, after), old_found, new_found, more, found_p, ".0%"),
     ]
+
+
+def _with_losses(before: Froc, after: Froc) -> str:
+    """Clusters that are lost matter, even if they are too few for a test."""
+    old, new = (
+        np.isfinite(np.concatenate([image.clusters for image in curve.image_scores]))
+        for curve in (before, after)
+    )
+    return f"Clusters marked ({np.sum(old & ~new)} lost, {np.sum(new & ~old)} gained)"
 
 
 def _marked(image: ImageScores) -> ImageScores:
@@ -132,13 +155,29 @@ def _marked(image: ImageScores) -> ImageScores:
     return ImageScores(image.patient, cut(image.clusters), false)
 
 
-def _shortfalls(marked: Froc, weights: Array | None = None) -> Array:
-    rate, found = marked.at(-np.inf, weights)
-    return np.array([abs(rate - DEFAULT_RATE), 1 - found])
+def _rate_and_found(marked: Froc, weights: Array) -> Array:
+    return np.array(marked.at(-np.inf, weights))
+
+
+def _nearer(before: Froc, after: Froc) -> tuple[bool, float]:
+    """Whether the false marks are nearer to their aim after, and a p-value from drawing patients.
+
+    A paired test shows only that the rate has moved. Whether that was the right way depends on how
+    many speckled patients happen to be among these.
+    """
+
+    def gain(weights: Array | None = None) -> float:
+        old, new = (abs(c.false_rate(-np.inf, weights) - DEFAULT_RATE) for c in (before, after))
+        return float(old - new)
+
+    gains = np.array([*map(gain, draw_patients(before.patients, RESAMPLES, 0))])
+    gains = gains[~np.isnan(gains)]
+    against = min((gains <= 0).sum(), (gains >= 0).sum())
+    return gain() > 0, min(2 * (against + 1) / (len(gains) + 1), 1)
 
 
 def _estimates(marked: Froc) -> tuple[Estimate, Estimate]:
-    rate, found = estimate(lambda w: np.array(marked.at(-np.inf, w)), marked.patients, RESAMPLES, 0)
+    rate, found = estimate(partial(_rate_and_found, marked), marked.patients, RESAMPLES, 0)
     return unless_flat(rate), widen(found, marked.patients_with_clusters)
 
 
