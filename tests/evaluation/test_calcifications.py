@@ -1,6 +1,7 @@
 """Single calcifications against points and outlines."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.ndimage import binary_fill_holes
 from sklearn.metrics import f1_score
 
-from microcalc.datasets import write_truth
+from microcalc.datasets import read_truth, write_truth
 from microcalc.datasets.masks import outlines_of
 from microcalc.datasets.tables import read_table, write_table
 from microcalc.evaluation import Protocol, evaluate
@@ -157,3 +158,17 @@ def test_false_calcifications_count_only_on_a_known_area(truth, tmp_path):
     evaluation = run(truth)
     assert evaluation.headline.calcification_frocs[0].false_scores.tolist() == [0.8]
     assert "No false calcification is counted on 1 of the images" in summarise(evaluation)
+
+
+def test_calcifications_from_a_plain_mask_are_said_to_tie(truth, tmp_path):
+    table = tmp_path / "calcifications.csv"
+    table.write_text(table.read_text().replace("score", "unused"))
+    said = " ".join(summarise(run(truth, calcification_rates=(0.1, 0.25))).split())
+    assert "At 0.1 false calcifications per cm2, true findings of A tie" in said
+
+
+def test_a_partly_reviewed_image_is_not_behind_the_dice_per_image(truth):
+    first, *others = read_truth(truth)
+    write_truth([replace(first, extras={"reviewed": "partly"}), *others], truth)
+    dice = run(truth).headline.get("dice")
+    assert (dice.size, np.isnan(dice.estimate.value)) == (0, True)

@@ -1,3 +1,4 @@
+import re
 import runpy
 import shutil
 from xml.etree import ElementTree
@@ -179,6 +180,54 @@ def test_any_number_of_detectors_under_the_users_names(truth, tmp_path):
         run(truth, {"a": blind, "b": blind, "a minus b": blind})
 
 
+def test_long_names_and_close_rates_stay_readable_in_a_column(truth, tmp_path):
+    name = "Müller and Søn (2024), ResNet-50 with test-time augmentation, retrained on our films"
+    folder, rates = record(tmp_path / "r", MARKS), tuple(np.arange(1, 11) / 10)
+    write_report(run(truth, {"ours": folder, name: folder}, rates=rates), tmp_path)
+    texts = [each.text for each in ElementTree.parse(tmp_path / "froc.svg").iterfind(".//{*}text")]
+    assert texts[:5] == ["0.1", "0.2", "0.4", "0.7", "False marks per normal image"]
+    assert name in " ".join(texts)
+    assert max(map(len, texts)) <= 32
+
+
+@pytest.mark.parametrize(("marks", "is_below"), [(MARKS, True), (dict.fromkeys(MARKS, ()), False)])
+def test_the_legend_takes_the_corner_that_the_curves_leave(truth, tmp_path, marks, is_below):
+    write_report(run(truth, {"ours": record(tmp_path / "r", marks)}), tmp_path)
+    drawing = ElementTree.parse(tmp_path / "froc.svg").getroot()
+    (label,) = (each for each in drawing.iterfind(".//{*}text") if each.text == "ours")
+    assert (float(label.get("y")) > float(drawing.get("height").removesuffix("pt")) / 2) == is_below
+
+
+def test_a_detector_without_scores_is_not_quietly_said_to_find_nothing(truth, tmp_path):
+    alike = {name: [(x, y, 1) for x, y, _ in own] for name, own in MARKS.items()}
+    evaluation = run(truth, tables(tmp_path / "t", alike), rates=(0, 0.25, 0.5))
+    assert found(evaluation.headline, (0.25, 0.5)) == [0, 2]
+    said = " ".join(summarise(evaluation).split())
+    assert "At 0 and 0.25 false marks per image, true findings of A tie with false ones" in said
+    assert " tie " not in summarise(run(truth, record(tmp_path / "r", MARKS)))
+
+
+@pytest.mark.parametrize(("other", "rates"), [(record, (0.25,)), (tables, (0.25, 1))])
+def test_without_a_mean_the_sentences_compare_at_one_rate(truth, tmp_path, other, rates):
+    folders = record(tmp_path / "a", MARKS), other(tmp_path / "b", MARKS | {"=c2.png": []})
+    said = " ".join(summarise(run(truth, *folders, rates=rates)).split())
+    assert re.search(r"rate of 0.25, B found 33.3 % \(.*A minus B was \+33.3 points \(95", said)
+    assert "rates of 0.25 was" not in said
+
+
+def test_agreeing_on_three_clusters_is_not_stated_as_certain_equality(truth, tmp_path):
+    folder = record(tmp_path / "r", MARKS)
+    assert "A minus B was +0.0 points (p = 1.000)." in " ".join(
+        summarise(run(truth, folder, folder)).split()
+    )
+
+
+def test_one_patient_gives_figures_without_intervals(truth, tmp_path):
+    truth.write_text(re.sub(r"\w+-\d", "Ann", TRUTH))
+    said = " ".join(summarise(run(truth, record(tmp_path / "r", MARKS))).split())
+    assert "On 8 images of 1 patient, the detector found 66.7 % of 3 clusters" in said
+
+
 def test_false_marks_on_all_images(truth, tmp_path):
     figures = run(truth, record(tmp_path / "r", MARKS), false_marks="all").headline
     # Not on the unlocated image, and not the second mark on a cluster.
@@ -192,6 +241,7 @@ def test_an_image_that_was_not_analysed_is_no_clean_normal(truth, tmp_path, comm
     figures = run(truth, record(tmp_path / "r", marks)).headline
     assert (figures.frocs[0].images, figures.get("sensitivity").size) == (2, 3)
     assert (figures.get("image_auc").size, figures.get("exam_auc").size) == (4, 2)
+    assert figures.get("marked_mm2").size == 5
 
     done = command("evaluate", truth, tmp_path / "r", "--out", tmp_path / "out")
     assert (done.returncode, "Not analysed: 2" in done.stdout) == (1, True)

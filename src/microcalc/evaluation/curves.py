@@ -14,6 +14,7 @@ RATES = (0.05, 0.125, 0.25, 0.5, 1.0, 2.0)
 """The false marks per image at which sensitivity is given by default."""
 
 _ROUNDING = 1e-9  # 0.29 * 100 is just under 29.
+_LOWEST = np.finfo(float).min
 
 
 class ImageScores(NamedTuple):
@@ -56,10 +57,12 @@ class Froc:
         counted = [image.false_marks for image in images if image.false_marks is not None]
         counts = np.array([image.false_marks is not None for image in images], bool)
         self._areas = np.bincount(owners, counts * [image.area for image in images])
-        self.cluster_scores, self._cluster_owners = _pool([i.clusters for i in images], owners)
-        self.false_scores, self._false_owners = _pool(counted, owners[counts])
+        self._true = _Pool([image.clusters for image in images], owners)
+        self._false = _Pool(counted, owners[counts])
+        self.cluster_scores, self.false_scores = self._true.scores, self._false.scores
+        self._first_too_many = np.append(self.false_scores, -np.inf)
         self.images, self.area = len(counted), float(self._areas.sum())
-        self.patients_with_clusters = len(set(self._cluster_owners))
+        self.patients_with_clusters = len(set(self._true.owners))
         self.complete = complete
 
     def thresholds(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
@@ -67,8 +70,8 @@ class Froc:
         weights = self._or_once(weights)
         area = (weights * self._areas).sum()
         allowed = np.floor(np.asarray(rates) * area + _ROUNDING).astype(int)
-        kept = np.searchsorted(weights[self._false_owners].cumsum(), allowed, side="right")
-        lowest = np.nextafter(np.append(self.false_scores, -np.inf)[kept], np.inf)
+        kept = np.searchsorted(weights[self._false.owners].cumsum(), allowed, side="right")
+        lowest = np.nextafter(self._first_too_many[kept], np.inf)
         return np.where(self._reaches(rates) & (area > 0), lowest, np.nan)
 
     def sensitivity(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
@@ -89,13 +92,13 @@ class Froc:
         For a subgroup, `whole` is the curve whose false marks set the rates.
         """
         weights, whole = self._or_once(weights), whole or self
-        counts = weights[self._cluster_owners]
+        counts = weights[self._true.owners]
         if not (counts.any() and max_rate > 0 and whole._reaches(max_rate)):
             return np.nan
         # A cluster lifts the curve from the rate at its own score onwards.
         found = self.cluster_scores > -np.inf
         onsets = whole.false_rate(np.where(found, self.cluster_scores, np.inf), weights)
-        return float(np.average(found * np.maximum(1 - onsets / max_rate, 0), weights=counts))
+        return float((found * np.maximum(1 - onsets / max_rate, 0)) @ counts / counts.sum())
 
     def intervals(
         self, rates: Sequence[float] = RATES, resamples: int = RESAMPLES, seed: int = 0
@@ -117,14 +120,14 @@ class Froc:
     def false_rate(self, min_score: ArrayLike, weights: Array | None = None) -> Array:
         """The false marks per image at each threshold."""
         weights = self._or_once(weights)
-        false = _total_from(min_score, self.false_scores, self._false_owners, weights)
+        false = self._false.total_from(min_score, weights)
         return np.asarray(false / ((weights * self._areas).sum() or np.nan))[()]
 
     def found(self, min_score: ArrayLike, weights: Array | None = None) -> Array:
         """The sensitivity at each threshold."""
         weights = self._or_once(weights)
-        found = _total_from(min_score, self.cluster_scores, self._cluster_owners, weights)
-        return np.asarray(found / (weights[self._cluster_owners].sum() or np.nan))[()]
+        found = self._true.total_from(min_score, weights)
+        return np.asarray(found / (weights[self._true.owners].sum() or np.nan))[()]
 
     def _reaches(self, rates: ArrayLike) -> Array:
         within = np.multiply(rates, self.area) <= len(self.false_scores) + _ROUNDING
@@ -180,19 +183,22 @@ class Roc:
         return [widen(e, positives) for e in estimate(statistic, self.patients, resamples, seed)]
 
 
-def _pool(per_image: list[ArrayLike], owners: Array) -> tuple[Array, Array]:
-    """All the images' scores from the best down, and the patient of each."""
-    arrays = [np.asarray(scores, float) for scores in per_image]
-    scores = np.concatenate([np.empty(0), *arrays])
-    if np.isnan(scores).any():
-        raise MicrocalcError("a score is NaN")
-    order = np.argsort(-scores, kind="stable")
-    return scores[order], np.repeat(owners, np.array([*map(len, arrays)], int))[order]
+class _Pool:
+    """All the images' `scores` from the best down, and the patients who are their `owners`."""
 
+    def __init__(self, per_image: list[ArrayLike], owners: Array) -> None:
+        arrays = [np.asarray(scores, float) for scores in per_image]
+        scores = np.concatenate([np.empty(0), *arrays])
+        if np.isnan(scores).any():
+            raise MicrocalcError("a score is NaN")
+        order = np.argsort(-scores, kind="stable")
+        self.scores, self._rising = scores[order], -scores[order]
+        self.owners = np.repeat(owners, np.array([*map(len, arrays)], int))[order]
 
-def _total_from(min_score: ArrayLike, scores: Array, owners: Array, weights: Array) -> Array:
-    """The weighted count of the descending scores at or above each threshold."""
-    lowest = np.maximum(min_score, np.finfo(float).min)  # No threshold lets in a miss, at -inf.
-    kept = np.searchsorted(-scores, -lowest, side="right") * ~np.isnan(lowest)
-    totals = np.append(0, weights[owners[: kept.max(initial=0)]].cumsum())
-    return np.where(np.isnan(lowest), np.nan, totals[kept])
+    def total_from(self, min_score: ArrayLike, weights: Array) -> Array:
+        """The weighted count of the scores at or above each threshold."""
+        lowest = np.maximum(min_score, _LOWEST)  # No threshold lets in a miss, at -inf.
+        unknown = np.isnan(lowest)
+        kept = self._rising.searchsorted(-lowest, "right") * ~unknown
+        totals = np.concatenate([[0], weights[self.owners[: kept.max(initial=0)]].cumsum()])
+        return np.where(unknown, np.nan, totals[kept])

@@ -66,7 +66,8 @@ def _clusters(
         reports.append([_from_score(image, threshold) for image in scores])
         levels = np.append(frocs[n].thresholds(rates), threshold)
         areas.append(_marked_areas(images, n, folder, levels))
-    sizes = {"marked_mm2": len(images), "hit_mm2": len(frocs[0].cluster_scores)}
+    analysed = sum(image.analysed for image in images)
+    sizes = {"marked_mm2": analysed, "hit_mm2": len(frocs[0].cluster_scores)}
     labels = [
         Label(name, "", rate, size) for name, size in sizes.items() for rate in (*rates, None)
     ]
@@ -94,7 +95,10 @@ def _calcifications(
         reports.append([image.single_scores(image.singles[n].reports) for image in images])
         dice.append(_dice(images, n, frocs[n].thresholds(rates)))
     sizes = {
-        "dice": sum(image.singles[0].every.true_pixels > 0 for image in images),
+        "dice": sum(
+            image.singles[0].every.true_pixels > 0 and lists_every_calcification(image.case)
+            for image in images
+        ),
         "found_dice": sum(bool(true.outline) for case in cases for true in case.calcifications),
     }
     labels = [

@@ -1,9 +1,16 @@
 """What a reader must know before trusting an evaluation's figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
+import numpy as np
 
 from microcalc.datasets.truth import partly_reviewed
+from microcalc.evaluation.curves import Froc
 from microcalc.evaluation.evaluating import Evaluation
+from microcalc.evaluation.report.wording import listing
+
+_NOTABLE_SHARE = 0.01
 
 
 def cautions(evaluation: Evaluation) -> Iterator[str]:
@@ -67,6 +74,7 @@ def _of_detectors(evaluation: Evaluation) -> Iterator[str]:
     for name, results, froc in zip(
         figures.detectors, evaluation.results, figures.frocs, strict=True
     ):
+        yield from _of_ties(name, froc, protocol.rates, "marks per image")
         if results.complete:
             continue
         if froc.images and (reach := len(froc.false_scores) / froc.area) < protocol.rates[-1]:
@@ -83,7 +91,7 @@ def _of_detectors(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _of_calcifications(evaluation: Evaluation) -> Iterator[str]:
-    figures, highest = evaluation.everything, evaluation.protocol.calcification_rates[-1]
+    figures, rates = evaluation.everything, evaluation.protocol.calcification_rates
     if unread := [image for image in figures.images if image.unmeasured]:
         yield (
             f"No false calcification is counted on {len(unread)} of the images, as their "
@@ -95,6 +103,20 @@ def _of_calcifications(evaluation: Evaluation) -> Iterator[str]:
     ):
         if not any(image.singles[n].given for image in figures.images if image.singles):
             yield f"{name} gives no single calcifications; they belong in calcifications.csv."
-        elif froc.images and (reach := len(froc.false_scores) / froc.area) < highest:
+        elif froc.images and (reach := len(froc.false_scores) / froc.area) < rates[-1]:
             beyond = "its curve stays level" if froc.complete else "it has no figure"
             yield f"{name} stops at {reach:.3g} false calcifications per cm2; then {beyond}."
+        yield from _of_ties(name, froc, rates, "calcifications per cm2")
+
+
+def _of_ties(name: str, froc: Froc, rates: Sequence[float], unit: str) -> Iterator[str]:
+    """A detector that only says yes or no finds nothing at any rate below its own."""
+    thresholds = froc.thresholds(rates)
+    with np.errstate(over="ignore"):  # Where every mark is allowed, the next score down is -inf.
+        tied = froc.found(np.nextafter(thresholds, -np.inf)) - froc.found(thresholds)
+    if hurt := [f"{rate:g}" for rate in compress(rates, tied >= _NOTABLE_SHARE)]:
+        yield (
+            f"At {listing(hurt)} false {unit}, true findings of {name} tie with false ones and "
+            "count as missed, which understates it. Give it finer scores, or list a rate that it "
+            "reaches exactly."
+        )

@@ -1,9 +1,10 @@
 """The curves with their bands: each as a journal's figure, and all together as a preview."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib import style
@@ -13,10 +14,17 @@ from matplotlib.figure import Figure
 from microcalc.evaluation.curves import Froc, Roc
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.protocol import Protocol
+from microcalc.evaluation.report.wording import counted
 from microcalc.evaluation.resampling import Estimate
 from microcalc.records import Array
 
-_COLUMN_INCHES = 85 / 25.4, 75 / 25.4
+_MM_PER_INCH = 25.4
+# Fixed margins give every figure of a paper the same axes, and spare Matplotlib a trial drawing.
+_WIDTH_MM, _HEIGHT_MM = 85, 75
+_LEFT_MM, _RIGHT_MM, _BOTTOM_MM, _TOP_MM = 12.5, 3, 11, 2
+_WARNING_MM = 4
+_LEGEND_LETTERS = 32
+_MOST_RATE_LABELS = 9
 _BAND_POINTS = 200
 _PREVIEW_DPI = 200
 # Okabe and Ito's colours stay apart in colour blindness, and the dashes in black and white.
@@ -36,7 +44,6 @@ _STYLE = {
     "legend.fontsize": 7,
     "legend.edgecolor": "none",
     "text.parse_math": False,
-    "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,  # Journals turn down Type 3 fonts.
     "svg.fonttype": "none",
     "svg.hashsalt": "microcalc",
@@ -82,27 +89,29 @@ def draw_curves(evaluation: Evaluation, folder: Path) -> None:
 
 def _panels(evaluation: Evaluation) -> dict[str, _Panel]:
     figures, protocol = evaluation.headline or evaluation.everything, evaluation.protocol
-    counted = "normal image" if protocol.false_marks == "normals" else "image"
+    image = "normal image" if protocol.false_marks == "normals" else "image"
     panels = {}
     for name, frocs, rates, false, found in (
-        ("froc", figures.frocs, protocol.rates, f"marks per {counted}", "clusters"),
+        ("froc", figures.frocs, protocol.rates, f"marks per {image}", "cluster"),
         (
             "calcification_froc",
             figures.calcification_frocs,
             protocol.calcification_rates,
             "calcifications per cm²",
-            "calcifications",
+            "calcification",
         ),
     ):
         shown = [rate for rate in rates if rate > 0] or [1.0]
         total = len(frocs[0].cluster_scores) if frocs else 0
         lines = [_froc_line(froc, shown, protocol) for froc in frocs if total and froc.images]
-        panels[name] = _Panel(lines, f"False {false}", f"Sensitivity ({total} {found})", shown)
+        panels[name] = _Panel(
+            lines, f"False {false}", f"Sensitivity ({counted(total, found)})", shown
+        )
     for unit, rocs in figures.rocs.items():
         lines = [_roc_line(roc, protocol) for roc in rocs if not np.isnan(roc.area())]
         positive, negative = rocs[0].positive.sum(), (~rocs[0].positive).sum()
-        x_label = f"False-positive rate ({negative} {unit}s)"
-        panels[f"{unit}_roc"] = _Panel(lines, x_label, f"Sensitivity ({positive} {unit}s)")
+        x_label = f"False-positive rate ({counted(negative, unit)})"
+        panels[f"{unit}_roc"] = _Panel(lines, x_label, f"Sensitivity ({counted(positive, unit)})")
     return panels
 
 
@@ -136,11 +145,15 @@ def _rising(band: list[Estimate]) -> tuple[Array, Array]:
 
 
 def _picture(panels: list[_Panel], names: list[str], warning: str) -> Figure:
-    width, height = _COLUMN_INCHES
-    picture = Figure(figsize=(width * len(panels), height))
-    for axes, panel in zip(picture.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+    whole_mm = np.array([_WIDTH_MM * len(panels), _HEIGHT_MM])
+    top_mm = _TOP_MM + (_WARNING_MM if warning else 0)
+    size_mm = _WIDTH_MM - _LEFT_MM - _RIGHT_MM, _HEIGHT_MM - _BOTTOM_MM - top_mm
+    picture = Figure(figsize=tuple(whole_mm / _MM_PER_INCH))
+    for number, panel in enumerate(panels):
+        corner_mm = _WIDTH_MM * number + _LEFT_MM, _BOTTOM_MM
+        axes = picture.add_axes((*corner_mm / whole_mm, *size_mm / whole_mm))
         _draw(axes, panel, names)
-        axes.set_title(warning, color="firebrick")
+        axes.set_title(warning, color="firebrick", y=1)
     return picture
 
 
@@ -148,15 +161,34 @@ def _draw(axes: Axes, panel: _Panel, names: list[str]) -> None:
     if panel.rates:
         axes.set(xscale="log", xlim=_limits(panel.rates))
         axes.minorticks_off()
-        axes.set_xticks(panel.rates, [f"{rate:g}" for rate in panel.rates])
+        axes.set_xticks(panel.rates, [*_rate_labels(panel.rates)])
     else:
         axes.set_xlim(-0.01, 1)
         axes.plot((0, 1), (0, 1), color="0.8", linewidth=0.6)
-    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, ylim=(0, 1.01))
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, ylim=(-0.01, 1.01))
     handles, steps = [], "steps-post" if panel.rates else "default"
     for line, colour, dashes in zip(panel.lines, cycle(_COLOURS), cycle(_DASHES)):
         low, high = _rising(line.band)
         axes.fill_between(line.band_x, low, high, color=colour, alpha=0.15, linewidth=0)
         handles += axes.plot(line.x, line.y, color=colour, linestyle=dashes, drawstyle=steps)
     if handles and names != ["A"]:
-        axes.legend(handles, names, loc="best")
+        labels = [textwrap.fill(name, _LEGEND_LETTERS) for name in names]
+        axes.legend(handles, labels, loc=_free_corner(panel.lines))
+
+
+def _free_corner(lines: list[_Line]) -> Literal["lower right", "upper left"]:
+    """Rising curves leave two corners free. Matplotlib's own choice hides curves to spare bands."""
+    heights = np.array([figure.value for line in lines for figure in line.band])
+    return "upper left" if np.nansum(heights - 0.5) < 0 else "lower right"
+
+
+def _rate_labels(rates: Sequence[float]) -> Iterator[str]:
+    """A rate too near the last label keeps only its tick."""
+    low, high = _limits(rates)
+    room, last = (high / low) ** (1 / _MOST_RATE_LABELS), 0.0
+    for rate in rates:
+        if rate < last * room:
+            yield ""
+        else:
+            last = rate
+            yield f"{rate:g}"

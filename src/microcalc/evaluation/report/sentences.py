@@ -7,7 +7,7 @@ from microcalc.evaluation.curves import Froc
 from microcalc.evaluation.figures import Figures
 from microcalc.evaluation.measuring import CALCIFICATION_MEASURES, CLUSTER_MEASURES, Measures
 from microcalc.evaluation.protocol import Protocol
-from microcalc.evaluation.report.wording import listing, stated
+from microcalc.evaluation.report.wording import counted, listing, stated
 
 _USUAL_RATE, _USUAL_CALCIFICATION_RATE = 0.25, 0.4
 _INTERVAL = "95 % CI "
@@ -19,12 +19,12 @@ def sentences(figures: Figures, protocol: Protocol) -> Iterator[str]:
         "normal image" if protocol.false_marks == "normals" else "image"
     )
     per_area = "false calcifications per square centimetre of breast"
-    for frocs, names, lesions, unit, rates, usual in (
-        (figures.frocs, CLUSTER_MEASURES, "clusters", per_image, protocol.rates, _USUAL_RATE),
+    for frocs, names, lesion, unit, rates, usual in (
+        (figures.frocs, CLUSTER_MEASURES, "cluster", per_image, protocol.rates, _USUAL_RATE),
         (
             figures.calcification_frocs,
             CALCIFICATION_MEASURES,
-            "calcifications",
+            "calcification",
             per_area,
             protocol.calcification_rates,
             _USUAL_CALCIFICATION_RATE,
@@ -32,14 +32,14 @@ def sentences(figures: Figures, protocol: Protocol) -> Iterator[str]:
     ):
         rate = min(rates, key=lambda rate: abs(rate - usual))
         if frocs and _known(figures, names.found, rate):
-            yield " ".join(_paragraph(figures, frocs[0], names, lesions, unit, rates, rate))
+            yield " ".join(_paragraph(figures, frocs[0], names, lesion, unit, rates, rate))
 
 
 def _paragraph(
     figures: Figures,
     froc: Froc,
     names: Measures,
-    lesions: str,
+    lesion: str,
     unit: str,
     rates: Sequence[float],
     rate: float,
@@ -50,23 +50,28 @@ def _paragraph(
 
     first = "the detector" if figures.detectors == ["A"] else figures.detectors[0]
     yield (
-        f"On {len(froc.image_scores)} images of {froc.patients} patients, {first} found "
-        f"{said(names.found, rate)} of {len(froc.cluster_scores)} {lesions} at {rate:g} {unit}."
+        f"On {counted(len(froc.image_scores), 'image')} of {counted(froc.patients, 'patient')}, "
+        f"{first} found {said(names.found, rate)} of {counted(len(froc.cluster_scores), lesion)} "
+        f"at {rate:g} {unit}."
     )
     if names is CALCIFICATION_MEASURES and _known(figures, "dice", rate):
         yield f"The mean Dice coefficient per image there was {said('dice', rate)}."
-    if not _known(figures, names.area):
-        return
-    yield (
-        f"Its mean sensitivity at rates of {listing([f'{each:g}' for each in rates])} was "
-        f"{said(names.mean)}, and the normalised partial area under the FROC curve up to "
-        f"{rates[-1]:g} was {said(names.area)}."
-    )
+    if has_mean := len(rates) > 1 and _known(figures, names.mean):
+        yield (
+            f"Its mean sensitivity at rates of {listing([f'{each:g}' for each in rates])} was "
+            f"{said(names.mean)}, and the normalised partial area under the FROC curve up to "
+            f"{rates[-1]:g} was {said(names.area)}."
+        )
     for other, difference in zip(figures.detectors[1:], figures.differences, strict=True):
-        if _known(figures, names.mean, detector=difference):
+        if has_mean and _known(figures, names.mean, detector=difference):
             yield (
                 f"The mean sensitivity of {other} was {said(names.mean, detector=other)}; "
                 f"{difference} was {said(names.mean, detector=difference)}."
+            )
+        elif _known(figures, names.found, rate, difference):
+            yield (
+                f"At a rate of {rate:g}, {other} found {said(names.found, rate, other)}; "
+                f"{difference} was {said(names.found, rate, difference)}."
             )
 
 

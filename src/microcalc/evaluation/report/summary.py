@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from microcalc.evaluation.curves import Froc
 from microcalc.evaluation.evaluating import Evaluation
 from microcalc.evaluation.figures import Figures
 from microcalc.evaluation.measuring import CALCIFICATION_MEASURES, CLUSTER_MEASURES, Measures
 from microcalc.evaluation.report.cautions import cautions
 from microcalc.evaluation.report.sentences import sentences
-from microcalc.evaluation.report.wording import stated, wrap
+from microcalc.evaluation.report.wording import counted, stated, wrap
 
 _TITLES = {
     "headline": "HEADLINE",
     "flattering": "ALL IMAGES, TRAINING PATIENTS INCLUDED: flattering figures, not to be quoted",
 }
 _SIDE_BY_SIDE = 2
+_SHARES_FOUND = CLUSTER_MEASURES.found, CALCIFICATION_MEASURES.found
 
 Line = tuple[str, str, float | None]
 """A table's row: its label, its measure and its rate."""
@@ -49,8 +51,8 @@ def _method(evaluation: Evaluation) -> Iterator[str]:
     yield f"False marks are counted on {where[protocol.false_marks].format('clusters')}."
     if evaluation.everything.calcification_frocs:
         yield f"A calcification finds one true one within {protocol.calcification_mm:g} mm."
-        counted = where[protocol.false_calcifications].format("calcifications")
-        yield f"False ones are counted on {counted}."
+        images = where[protocol.false_calcifications].format("calcifications")
+        yield f"False ones are counted on {images}."
     yield (
         f"Brackets hold 95 % intervals from {protocol.resamples} resamples of patients; "
         "there is none where the cases are too few to vary."
@@ -65,9 +67,8 @@ def _method(evaluation: Evaluation) -> Iterator[str]:
 def _clusters(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
     froc, rates, at = figures.frocs[0], evaluation.protocol.rates, _threshold(evaluation)
     yield (
-        f"{len(figures.images)} images of {froc.patients} patients; {len(froc.cluster_scores)} "
-        f"clusters in {froc.patients_with_clusters} patients; false marks counted on "
-        f"{froc.images} images"
+        f"{counted(len(figures.images), 'image')} of {counted(froc.patients, 'patient')}; "
+        f"{_lesions(froc, 'cluster')}; false marks counted on {counted(froc.images, 'image')}"
     )
     more: list[Line] = [(f"ROC area per {unit}", f"{unit}_auc", None) for unit in figures.rocs]
     for label, rate in (at, None), (f"rate {rates[-1]:g}", rates[-1]):
@@ -83,8 +84,8 @@ def _calcifications(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
         _threshold(evaluation),
     )
     yield (
-        f"{len(froc.cluster_scores)} single calcifications in {froc.patients_with_clusters} "
-        f"patients; false ones counted on {froc.area:.0f} cm2 of breast in {froc.images} images"
+        f"{_lesions(froc, 'single calcification')}; false ones counted on {froc.area:.0f} cm2 of "
+        f"breast in {counted(froc.images, 'image')}"
     )
     more: list[Line] = []
     if figures.get("found_dice").size:
@@ -92,6 +93,11 @@ def _calcifications(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
         more.append((f"Dice per image at {at}", "dice", None))
         more.append((f"Dice per calcification found at {at}", "found_dice", None))
     yield from _tables(figures, CALCIFICATION_MEASURES, "calcifications per cm2", rates, at, more)
+
+
+def _lesions(froc: Froc, noun: str) -> str:
+    patients = counted(froc.patients_with_clusters, "patient")
+    return f"{counted(len(froc.cluster_scores), noun)} in {patients}"
 
 
 def _threshold(evaluation: Evaluation) -> str:
@@ -108,7 +114,7 @@ def _tables(
     for group in dict.fromkeys(row.group for row in figures.rows if row.measure == names.found):
         overall = " overall" if group else ""
         lines: list[Line] = [
-            (f"Mean sensitivity over the {len(rates)} rates", names.mean, None),
+            (f"Mean sensitivity over the {counted(len(rates), 'rate')}", names.mean, None),
             (f"Partial area up to {rates[-1]:g}", names.area, None),
             *((f"Found at {rate:g} false {unit}{overall}", names.found, rate) for rate in rates),
             (f"Found at {at}", names.found, None),
@@ -123,17 +129,14 @@ def _tables(
 
 def _table(figures: Figures, group: str, lines: list[Line], detectors: list[str]) -> str:
     def cell(measure: str, rate: float | None, detector: str) -> str:
-        figure, difference = figures.get(measure, rate, group, detector), detector in differences
-        if measure not in counted or math.isnan(value := figure.estimate.value):
+        figure = figures.get(measure, rate, group, detector)
+        difference = detector in figures.differences
+        if measure not in _SHARES_FOUND or math.isnan(value := figure.estimate.value):
             return stated(figure, difference)
         found = f"{round(value * figure.size):{'+' if difference else ''}} of {figure.size}"
         return f"{found}, {stated(figure, difference)}"
 
-    differences, counted = (
-        figures.differences,
-        (CLUSTER_MEASURES.found, CALCIFICATION_MEASURES.found),
-    )
-    rows = [[group, *(detectors if differences else [""])]]
+    rows = [[group, *(detectors if figures.differences else [""])]]
     rows += [
         [label, *(cell(what, rate, name) for name in detectors)] for label, what, rate in lines
     ]

@@ -24,12 +24,17 @@ def stated(figure: Figure, difference: bool = False, interval: str = "") -> str:
     elif figure.measure.endswith("_mm2"):
         digits = 1
     notes = []
-    if not math.isnan(low):
+    if low < high:  # Two detectors that agree on a few cases may still differ on others.
         notes.append(f"{interval}{low * scale:z.{digits}f} to {high * scale:z.{digits}f}")
     if not math.isnan(p := figure.p_value):
         notes.append(f"p < {_SMALLEST_P}" if p < _SMALLEST_P else f"p = {p:.3f}")
     number = f"{value * scale:{'+' if difference else ''}z.{digits}f}{unit}"
     return f"{number} ({'; '.join(notes)})" if notes else number
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as `1 patient` or `2 patients`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(words: list[str]) -> str:
