@@ -117,3 +117,13 @@ def test_the_sentence_gives_the_picture_networks_part(planted):
     place = Circle(best.x_px, best.y_px, 25)
     lowered = f"sees an artery, and lowers its score from {str(alone.clusters[0].score)[:5]} to"
     assert lowered in about_place(place, doubted)
+
+
+def test_the_sentence_holds_when_the_last_stage_renumbers_the_proposals(planted):
+    traced = trace(planted[0])
+    best, examined, renumbered = traced.clusters[0], traced.proposals, replace(traced)
+    order = np.roll(range(len(examined.centres)), 1)
+    vars(renumbered)["proposals"] = replace(
+        examined, centres=examined.centres[order], evidence=examined.evidence[order]
+    )
+    assert about_proposal(best, renumbered) == about_proposal(best, traced)

@@ -53,7 +53,7 @@ def about_place(place: Circle, trace: Trace) -> str:
     if not likely:
         return f"Not proposed: the classifier takes {_count(candidates, 'candidate')} for tissue."
     return (
-        f"Not proposed: {_count(likely, 'spot')} here may be calcium, "
+        f"Not proposed: {_count(likely, 'spot')} here may be calcified, "
         "which is too few, or counts towards a proposal nearby."
     )
 
@@ -69,16 +69,20 @@ def _second_opinion(trace: Trace, proposal: Cluster) -> str:
     if trace.maps is None:
         return ""
     scale = trace.model.calibration.scale(trace.tissue.has_detail)
-    before, after = scale.score(trace.confirmed.evidence), scale.score(trace.proposals.evidence)
+    examined, confirmed = trace.proposals, trace.confirmed
+    scores = scale.score(examined.evidence)
     # Proposals that were joined go by the best one's score, which need not be the nearest one's.
-    distances_mm = _distances_mm(trace.proposals.centres, proposal, trace)
-    own = np.where(np.isclose(after, proposal.score), distances_mm, np.inf).argmin()
-    if before[own] == after[own]:
+    distances_mm = _distances_mm(examined.centres, proposal, trace)
+    own = np.where(np.isclose(scores, proposal.score), distances_mm, np.inf).argmin()
+    # A stage need not pass on every proposal, so only its place tells which one it was before.
+    earlier = np.hypot(*(confirmed.centres - examined.centres[own]).T).argmin()
+    before, after = scale.score(confirmed.evidence)[earlier], scores[own]
+    if examined.evidence[own] == confirmed.evidence[earlier]:
         return " Its spots alone gave its score: the picture network did not look here."
-    was, now = _figure(before[own]), _figure(after[own])
+    was, now = _figure(before), _figure(after)
     if was == now:
         return " The picture network agrees."
-    if after[own] > before[own]:
+    if after > before:
         return f" The picture network raises its score from {was} to {now}."
     mimic = _mimic_at(proposal, trace)
     sees = f"sees {mimic}, and " if mimic else ""
@@ -95,7 +99,7 @@ def _mimic_at(place: Circle | Cluster, trace: Trace) -> str:
     log_odds = {
         "": 0.0,
         "an artery": maps.artery[near].max(initial=0),
-        "coarse calcium": maps.coarse[near].max(initial=0),
+        "a coarse calcification": maps.coarse[near].max(initial=0),
         "a foreign object": maps.foreign[near].max(initial=0),
     }
     return max(log_odds, key=log_odds.__getitem__)

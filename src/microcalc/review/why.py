@@ -24,9 +24,10 @@ _NARROWEST_MM = 16.0
 _WIDEST_MM = 100.0
 
 _Shown = tuple[dict[str, str], list[tuple[float, float, float]]]
+"""The `pictures` and the `spots` of a `Why`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Why:
     """`pictures` are PNG data URLs by stage, centred on the place and clear beyond the image.
 
@@ -47,19 +48,21 @@ def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
     centre = place.x_px, place.y_px
     proposal = next((p for p in findings.proposals if (p.x_px, p.y_px) == centre), None)
     try:
-        traced = _trace(image, run)
+        traced, note = _trace(image, run), ""
     except MicrocalcError as error:
-        note = f"No stages: {error}."
-        sentence = sentences.about_proposal(proposal, None) if proposal else ""
-        return Why(*_recorded(image, place, width_mm, findings), width_mm, sentence, note)
-    # Outside the breast, `explain` would show the nearest tissue instead.
-    if not (proposal or breast_mask(image)[int(place.y_px), int(place.x_px)]):
-        return Why(*_recorded(image, place, width_mm, findings), width_mm, sentences.UNSEARCHED)
+        traced, note = None, f"No stages: {error}."
     if proposal:
         sentence = sentences.about_proposal(proposal, traced)
-    else:
+    elif not traced:
+        sentence = ""
+    elif breast_mask(image)[int(place.y_px), int(place.x_px)]:
         sentence = sentences.about_place(place, traced)
-    return Why(*_stages(traced, place, width_mm), width_mm, sentence)
+    else:  # Outside the breast, the stages would show the nearest tissue instead.
+        traced, sentence = None, sentences.UNSEARCHED
+    pictures, spots = (
+        _stages(traced, place, width_mm) if traced else _recorded(image, place, width_mm, findings)
+    )
+    return Why(pictures=pictures, spots=spots, width_mm=width_mm, sentence=sentence, note=note)
 
 
 def _stages(traced: Trace, place: Circle, width_mm: float) -> _Shown:
