@@ -11,7 +11,7 @@ from scipy import ndimage
 from microcalc import detect_all
 from microcalc.datasets import read_truth
 from microcalc.datasets.tables import read_table
-from microcalc.records import Circle
+from microcalc.records import Circle, Remark
 from microcalc.review import Store, export_truth
 from microcalc.simulation import phantom
 
@@ -134,6 +134,27 @@ def test_the_mouse_alone_gives_reasons_labels_resizes_withdraws_and_reopens(
         ["rejected", "300", "partly", "nothing", "", ""],
     ]
     assert export_truth(folder, tmp_path / "t.csv").cases  # It knows that table for its own.
+
+
+def test_a_label_and_a_note_outlast_a_rejection(page, link_to, scan, results, proposal, tmp_path):
+    folder = results({scan("a.png", 1): [proposal(100, 100, 0.99)]})
+
+    def exported():
+        (case,) = export_truth(folder, tmp_path / "t.csv").cases
+        return list(case.remarks.values())
+
+    visit(page, link_to(folder))
+    click(page, "remark")
+    page.get_by_label("Label", exact=True).fill("benign")
+    page.get_by_label("Note").fill("as last year")
+    page.get_by_role("button", name="Accept and save").click()
+    expect(page.locator("#remarks")).to_be_hidden()
+    click(page, "artery")
+    expect(page.locator("#status")).to_contain_text("Label and note kept")
+    expect(page.locator("#marks")).to_contain_text("artery · benign · as last year")
+    assert exported() == [Remark("artery")]
+    click(page, "accept")
+    assert exported() == [Remark(label="benign", note="as last year")]
 
 
 def test_another_detectors_marks_are_reviewed_on_its_own_scale(

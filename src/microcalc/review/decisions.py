@@ -24,7 +24,7 @@ class Decision:
     Attributes:
         verdict: `accepted` or `rejected` for a proposal; `added` for a cluster that was missed.
         circle: Its place and radius, in pixels of the stored image.
-        remark: The reason for a rejection, or a cluster's label and note.
+        remark: The reason for a rejection, and a label and a note, which outlast a rejection.
 
     Example:
         Decision("rejected", Circle(412, 880, 50), Remark(reason="artery"))

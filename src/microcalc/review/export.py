@@ -10,14 +10,15 @@ from microcalc.datasets import write_truth
 from microcalc.datasets.tables import read_table
 from microcalc.datasets.truth import OWN_COLUMNS, REVIEWED, gather_remarks
 from microcalc.errors import MicrocalcError
-from microcalc.records import Case
+from microcalc.records import Case, Remark
 from microcalc.results import Entry
 from microcalc.results.rereading import reread
-from microcalc.review.decisions import Review
+from microcalc.review.decisions import Decision, Review
 from microcalc.review.folder import Folder
 from microcalc.review.store import ELSEWHERE, Store
 
 _MOST_NAMED = 10
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def export_truth(
             + (note and f". {note}")
         )
     # A table names files, so each must still hold the pixels on which its positions were chosen.
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
         faults = list(pool.map(_fault, entries))
     if all(faults):
         raise MicrocalcError("\n  ".join(["no reviewed image can be exported:", *faults]))
@@ -104,9 +105,8 @@ def _note_on_unmatched(pixel_hashes: Collection[str], entries: Iterable[Entry]) 
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (
-        len(names) > _MOST_NAMED
-    )
+    named, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
+    return f"{named} and {more:,} more" if more > 0 else named
 
 
 def _is_export(table: Path) -> bool:
@@ -135,11 +135,16 @@ def _case(entry: Entry, review: Review) -> Case:
     return Case(
         entry.input.path,
         "cluster" if review.clusters else "normal" if review.complete else "partial",
-        entry.patient,
-        x_mm if x_mm == y_mm else None,  # One number would override a header's two.
-        review.clusters,
-        review.rejected,
-        {REVIEWED: "fully" if review.complete else "partly"},
-        entry.input.invert,
-        gather_remarks((each.circle, each.remark) for each in review.decisions),
+        patient=entry.patient,
+        spacing_mm=x_mm if x_mm == y_mm else None,  # One number would override a header's two.
+        clusters=review.clusters,
+        rejected=review.rejected,
+        extras={REVIEWED: "fully" if review.complete else "partly"},
+        invert=entry.input.invert,
+        remarks=gather_remarks((each.circle, _exported(each)) for each in review.decisions),
     )
+
+
+def _exported(decision: Decision) -> Remark:
+    """A rejected mark keeps its label and note only in case it is accepted again."""
+    return Remark(decision.remark.reason) if decision.verdict == "rejected" else decision.remark

@@ -17,14 +17,16 @@ function decide(mark, decision, doing) {
   return save(session.image, "decide", { decision, instead_of: mark.decision }, `${doing} ${nameOf(mark)}`, mark);
 }
 
-/** Deciding as before changes nothing, unless it gives another `reason`. */
+/** Deciding as before changes nothing, unless it gives another `reason`. A label and a note stay with their mark. */
 export async function judge(verdict, reason = "") {
   const [mark, stayed] = [session.selected, session.watchMoves()];
   if (!mark) return;
   const was = mark.decision?.verdict;
   if (was === "added" && verdict === "rejected") return panel.say("You added this one: withdraw it instead", "open");
   if ((was !== verdict && was !== "added") || (reason && reason !== mark.decision.remark.reason)) {
-    await decide(mark, { verdict, circle: mark.circle, remark: { reason } }, verdict === "rejected" ? "rejecting" : "accepting");
+    const remark = { ...mark.decision?.remark, reason };
+    await decide(mark, { verdict, circle: mark.circle, remark }, verdict === "rejected" ? "rejecting" : "accepting");
+    if (verdict === "rejected" && (remark.label || remark.note)) panel.say("Label and note kept, but not exported", "open");
   }
   if (!stayed()) return;
   const later = session.shown().slice(session.shown().indexOf(session.selected));
@@ -32,7 +34,7 @@ export async function judge(verdict, reason = "") {
   if (next) advanceTo(next);
 }
 
-/** Only a cluster has a label and a note, so this accepts a mark that is none yet. */
+/** A label and a note describe a cluster, so this accepts a mark that is none yet. */
 export function annotate(mark, remark) {
   const isCluster = mark.decision && mark.decision.verdict !== "rejected";
   return decide(mark, { ...(isCluster ? mark.decision : { verdict: "accepted", circle: mark.circle }), remark }, "labelling");
