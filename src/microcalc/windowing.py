@@ -17,11 +17,11 @@ _AIR_SHARE, _DARK_PERCENTILE = 0.08, 10
 _FENCE = 6.0
 """Interquartile ranges above the upper quartile. Beyond it, a clip or a wire is let burn out."""
 _FOOTROOM, _LEAST_HEADROOM, _MOST_HEADROOM = 0.25, 0.15, 0.6
-"""Shares of the tissue's range that are left for thin fat, and for the brightest spots."""
+"""Shares of the tissue's range that are left for thin fat, and for the brightest specks."""
 
 
 def grey_window(pixels: NDArray[Any]) -> Window:
-    """The tissue's range of grey levels, and room for its spots. It suits a view or a crop."""
+    """The tissue's range of grey levels, and room for its specks. It suits a view or a crop."""
     sample, textured, _ = sample_tissue(pixels)
     tissue = np.sort(sample[textured] if textured.any() else sample, axis=None)
     darkest, lower, upper, high, top = (_percentile(tissue, each) for each in _PERCENTILES)

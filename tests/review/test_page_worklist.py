@@ -134,7 +134,7 @@ def test_a_long_worklist_filters_and_samples(page, link_to, proposal, tmp_path):
     expect(names(page).last).to_be_in_viewport()
     assert names(page).count() < 40
 
-    page.get_by_label("Show").select_option("flagged")
+    page.get_by_label("Show").select_option("marked")
     expect(page.locator("#tally")).to_contain_text("of 199 images")  # The open one has no file.
     press(page, "/", *"099 PNG")
     expect(page.locator("#tally")).to_contain_text("of 9 images")

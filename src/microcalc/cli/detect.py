@@ -24,7 +24,7 @@ def detect(
         str, Option(metavar="NAME_OR_DIR", help="default, paper, or a model folder.")
     ] = "default",
     min_score: Annotated[
-        float, Option(metavar="S", help="Export clusters from this score: 1 / (1 + false marks).")
+        float, Option(metavar="S", help="The score from which a proposal is a cluster.")
     ] = 0.8,
     keep: Annotated[
         list[str] | None,

@@ -45,9 +45,9 @@ def write_coco(record: Record) -> None:
 def _annotations(findings: Findings) -> Iterator[dict[str, Any]]:
     labels = count(1)
     for number, cluster in enumerate(findings.clusters, 1):
-        for spot in cluster.calcifications:
+        for each in cluster.calcifications:
             about = {"score": cluster.score, "cluster": number, "label": next(labels)}
-            yield {"category_id": _CALCIFICATION, **about, **_shape([spot.outline])}
+            yield {"category_id": _CALCIFICATION, **about, **_shape([each.outline])}
     for number, other in enumerate(findings.others, 1):
         if other.calcified:
             yield {"category_id": _ARTERY, "score": 1, "other": number, **_shape(other.calcified)}

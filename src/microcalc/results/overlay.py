@@ -23,6 +23,7 @@ _BADGE_PX, _SUBPIXEL_BITS = 12, 4
 _LEAST_WIDTH_PX, _LONGEST_TITLE = 760, 60
 _CLEARANCE_PX, _BAR_MARGIN_PX, _BARS_MM = 8, 14, (50, 20, 10, 5, 2)
 _LEAST_ENLARGED_MM, _ENLARGED_OVER_CLUSTER = 20, 1.35
+_RING_CLEARANCE_MM = 0.1
 _SMALL_TEXT, _BADGE_TEXT, _NUMBER_TEXT, _TITLE_TEXT = 0.5, 0.55, 0.65, 0.75
 
 
@@ -65,24 +66,27 @@ class _View:
             cv2.polylines(drawn, [_fixed(outline)], True, _AMBER, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
             if not enlarged:
                 _number(drawn, number, outline, middle)
-            for spot in cluster.calcifications:
-                if enlarged and spot.outline:
-                    self._trace(drawn, spared, spot)
+            for calcification in cluster.calcifications:
+                if enlarged and calcification.outline:
+                    self._trace(drawn, spared, calcification)
                 else:
-                    self._ring(drawn, spared, spot, enlarged=enlarged)
+                    self._ring(drawn, spared, calcification, enlarged=enlarged)
         self._scale_bar(drawn)
         cv2.copyTo(self.picture, spared, drawn)
         return drawn
 
-    def _trace(self, drawn: Array, spared: Array, spot: Calcification) -> None:
+    def _trace(self, drawn: Array, spared: Array, calcification: Calcification) -> None:
         """Its true outline. Only the line's outer half is left once the inside is shown again."""
-        outline = [_fixed(self.place(spot.outline))]
+        outline = [_fixed(self.place(calcification.outline))]
         cv2.polylines(drawn, outline, True, _CYAN, 2, cv2.LINE_8, _SUBPIXEL_BITS)
         cv2.fillPoly(spared, outline, (255,), cv2.LINE_8, _SUBPIXEL_BITS)
 
-    def _ring(self, drawn: Array, spared: Array, spot: Calcification, *, enlarged: bool) -> None:
-        (centre,) = self.place([(spot.x_px, spot.y_px)])
-        radius_px = max(2, ((spot.length_mm or spot.size_mm) / 2 + 0.1) * self.px_per_mm)
+    def _ring(
+        self, drawn: Array, spared: Array, calcification: Calcification, *, enlarged: bool
+    ) -> None:
+        (centre,) = self.place([(calcification.x_px, calcification.y_px)])
+        length_mm = calcification.length_mm or calcification.size_mm
+        radius_px = max(2, (length_mm / 2 + _RING_CLEARANCE_MM) * self.px_per_mm)
         # Sparing nearly all of each ring's inside also merges the rings that overlap.
         _circle(spared, centre, radius_px + 3 * enlarged, (255,), cv2.FILLED)
         if enlarged:
@@ -136,14 +140,19 @@ def draw_overlay(image: Mammogram, findings: Findings, title: str = "") -> Array
         y = _TITLE_PX + index % rows * cell_px
         view = _View(image, *_surroundings(image, cluster), side_px)
         _paste(page, view.annotate([cluster], findings.others, enlarged=True), x, y)
-        facts = f"score {cluster.score:.3f}, {len(cluster.calcifications)} spots, "
-        facts += f"{cluster.size_mm:.0f} mm" + f", {cluster.extent}" * (rows == 2)
+        facts = f"score {cluster.score:.3f}, {_calcifications(cluster)}, {cluster.size_mm:.0f} mm"
+        facts += f", {cluster.extent}" * (rows == 2)  # Smaller pictures have no room for it.
         _write(page, str(index + 1), x, y + side_px + 24, _NUMBER_TEXT, _AMBER)
         _write(page, facts, x + 32, y + side_px + 23, _SMALL_TEXT, _TEXT)
     title = title if len(title) <= _LONGEST_TITLE else f"...{title[-_LONGEST_TITLE:]}"
     _write(page, title, _GAP_PX, 34, _TITLE_TEXT, _TEXT)
     _write(page, _subtitle(image, findings), _GAP_PX, 60, _SMALL_TEXT, _FAINT)
     return page
+
+
+def _calcifications(cluster: Cluster) -> str:
+    count = len(cluster.calcifications)
+    return f"{count} calcification{'s' * (count != 1)}"
 
 
 def _subtitle(image: Mammogram, findings: Findings) -> str:

@@ -53,9 +53,9 @@ def create_app(folder: Folder, store: Store) -> FastAPI:
         return JSONResponse({"detail": _text(error)}, status)
 
     @app.get("/api/run")
-    def describe_run() -> Response:
+    def whole_run() -> Response:
         # Answered as it is: checking 50,000 rows against a type would take longer than making them.
-        described = {
+        answer = {
             "folder": _text(folder.path.name),
             "model": run.model_name,
             "calibrated_on": run.calibrated_on,
@@ -65,7 +65,7 @@ def create_app(folder: Folder, store: Store) -> FastAPI:
             "bookmark": store.bookmark(folder.path),
             "images": rows(images.entries(), store.reviews(), folder.unmarked),
         }
-        return Response(to_json(described), media_type="application/json")
+        return Response(to_json(answer), media_type="application/json")
 
     @app.post("/api/bookmark")
     def bookmark(settings: dict[str, str]) -> None:

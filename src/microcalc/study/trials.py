@@ -136,8 +136,8 @@ def _learn(
     watched = sample(labels, held_out, _WATCHED_SPOTS, sampling)
     start = Perceptron.random((patterns.shape[1], *variant.learner.hidden, MIMIC + 1), learning)
     networks = [*train_by_epoch(patterns[chosen], labels[chosen], variant.learner, learning, start)]
-    exam, calcified = patterns[watched], labels[watched] == CALCIFICATION
-    curve = [_roc(_probabilities(network, exam), calcified).area() for network in networks]
+    tested, calcified = patterns[watched], labels[watched] == CALCIFICATION
+    curve = [_roc(_probabilities(network, tested), calcified).area() for network in networks]
     return networks[-1], curve, len(chosen)
 
 

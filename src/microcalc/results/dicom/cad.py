@@ -87,23 +87,26 @@ def _cluster(cluster: Cluster, shape: tuple[int, int], entry: int) -> Dataset:
             statements.distribution(cluster),
             statements.count(cluster),
         ),
-        *related("INFERRED FROM", *(_spot(spot, shape, entry) for spot in cluster.calcifications)),
+        *related(
+            "INFERRED FROM", *(_single(each, shape, entry) for each in cluster.calcifications)
+        ),
     )
 
 
-def _spot(spot: Calcification, shape: tuple[int, int], entry: int) -> Dataset:
+def _single(calcification: Calcification, shape: tuple[int, int], entry: int) -> Dataset:
     """TID 4006."""
-    centre = graphic(DCM.Center, point(spot.x_px, spot.y_px, shape), _image(entry))
+    place = point(calcification.x_px, calcification.y_px, shape)
+    centre = graphic(DCM.Center, place, _image(entry))
     return code(
         DCM.SingleImageFinding,
         SCT.IndividualCalcification,
-        *_said_of_every_spot(),
+        *_said_of_every_calcification(),
         *related("HAS PROPERTIES", centre),
     )
 
 
 @cache
-def _said_of_every_spot() -> list[Dataset]:
+def _said_of_every_calcification() -> list[Dataset]:
     # A mark on a calcification would hide it, so viewers need not draw one.
     intent = related("HAS CONCEPT MOD", code(DCM.RenderingIntent, _OPTIONAL))
     return [encoded(item) for item in (*intent, *related("HAS PROPERTIES", *algorithm([])))]

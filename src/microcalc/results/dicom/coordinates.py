@@ -21,7 +21,7 @@ def polygon(outline: Sequence[tuple[float, float]], shape: tuple[int, int]) -> A
     corners = np.array([*outline, outline[0]]) + _SHIFT_PX
     path = [corners[0]]
     for start, end in pairwise(corners):
-        # Clipping only the ends of a side would swing it inwards, perhaps across a spot.
+        # Clipping only the ends of a side would swing it inwards, perhaps across a speck.
         with np.errstate(divide="ignore", invalid="ignore"):
             crossings = np.append(-start / (end - start), (size - start) / (end - start))
         path += [start + share * (end - start) for share in np.sort(crossings) if 0 < share < 1]

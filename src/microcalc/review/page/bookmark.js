@@ -19,6 +19,7 @@ export function restore(run) {
   if (wanted.min_score !== min_score) delete wanted.threshold; // Another --min-score has been asked for since.
   for (const id of CONTROLS) {
     if (id in wanted) $(`#${id}`).value = wanted[id];
+    if ($(`#${id}`).selectedIndex < 0) $(`#${id}`).selectedIndex = 0; // No such choice.
     $(`#${id}`).addEventListener("input", keepInTab);
     $(`#${id}`).addEventListener("change", keepOnServer);
   }

@@ -15,8 +15,8 @@ let run, opening;
 let moves = 0;
 export let row, image, selected;
 
-export function start(described) {
-  run = described;
+export function start(wholeRun) {
+  run = wholeRun;
 }
 
 export const isOpen = (key) => image?.key.name === key.name;
@@ -79,7 +79,7 @@ export function update(key, { review, marks, progress }) {
 }
 
 /** A row with its `image`, or with the `fault` for which it has none. */
-async function describe(wanted) {
+async function load(wanted) {
   if (!wanted) return {};
   if (wanted.status !== "analysed") return { row: wanted, fault: wanted.reason || wanted.status };
   const key = { name: wanted.name, pixel_hash: wanted.pixel_hash };
@@ -101,7 +101,7 @@ export async function open(wanted, news = "") {
   gate.wait("opening", true);
   leaveFor(wanted, onStage);
   panel.say(news, "saved");
-  const pairs = await Promise.all(exams.hungWith(row).map((pair) => Promise.all(pair.map(describe))));
+  const pairs = await Promise.all(exams.hungWith(row).map((pair) => Promise.all(pair.map(load))));
   if (turn !== opening) return;
   const { image: opened, fault } = pairs.flat().find((each) => each.row === row);
   if (opened) {
@@ -135,6 +135,6 @@ async function present(opened) {
   panel.heading(row.name, worklist.detailOf(row), image);
   update(image.key, image);
   gate.glance();
-  const next = await describe(worklist.neighbour(1));
+  const next = await load(worklist.neighbour(1));
   if (next.image && stage.active) stage.prefetch(next.image);
 }

@@ -7,10 +7,10 @@ const ROW_HEIGHT = 42;
 const analysed = (row) => row.status === "analysed";
 const reviewable = (row) => analysed(row) && !row.fault;
 const unfinished = (row) => reviewable(row) && !row.progress?.complete;
-const flagged = (row) => analysed(row) && row.score >= $("#threshold").valueAsNumber;
+const marked = (row) => analysed(row) && row.score >= $("#threshold").valueAsNumber;
 const FILTERS = {
   all: () => true,
-  flagged,
+  marked,
   open: unfinished,
   complete: (row) => row.progress?.complete,
   clusters: (row) => row.progress?.clusters,
@@ -125,12 +125,12 @@ function entry(row) {
   const look = { tone: toneOf(row), selected: row === current, choose: () => choose(row) };
   if (!reviewable(row)) return option(look, row.name, row.fault ? "not shown" : row.status, row.fault ?? row.reason ?? "", "");
   const { clusters, decisions } = row.progress ?? {};
-  const states = { complete: clusters ? count(clusters, "cluster") : "normal", begun: count(decisions ?? 0, "decision"), open: "flagged" };
+  const states = { complete: clusters ? count(clusters, "cluster") : "normal", begun: count(decisions ?? 0, "decision"), open: "marked" };
   return option(look, row.name, scoreText(row.score), detailOf(row) || REVIEWED[look.tone] || "Not reviewed", states[look.tone] ?? "");
 }
 
 function toneOf(row) {
   if (!reviewable(row)) return "unusable";
   if (row.progress?.complete) return "complete";
-  return row.progress?.decisions ? "begun" : flagged(row) ? "open" : "";
+  return row.progress?.decisions ? "begun" : marked(row) ? "open" : "";
 }
