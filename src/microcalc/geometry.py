@@ -32,6 +32,12 @@ def as_spacing(spacing_mm: float | tuple[float, float]) -> Spacing:
     return Spacing(*map(float, pair))
 
 
+def is_on_image(x_px: float, y_px: float, shape: tuple[int, int]) -> bool:
+    """An image reaches half a pixel beyond the centres of its outermost pixels."""
+    height, width = shape
+    return -0.5 <= x_px <= width - 0.5 and -0.5 <= y_px <= height - 0.5
+
+
 def check_pixel_count(shape: tuple[int, ...]) -> None:
     """Refuse an image too large to decode."""
     if shape[0] * shape[1] > MAX_PIXELS:

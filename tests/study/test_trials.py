@@ -33,7 +33,7 @@ def test_a_folds_own_labels_touch_neither_its_scores_nor_its_threshold(sources):
     honest, misled = (run_trial(each, CONFIG.reference, 0) for each in (prepared, lies))
     own = np.array([region.place.fold == 0 for region in regions])
     assert np.array_equal(honest.scores[own], misled.scores[own])
-    assert np.array_equal(honest.flagged[own], misled.flagged[own])
+    assert np.array_equal(honest.called[own], misled.called[own])
     assert not np.allclose(honest.scores[~own], misled.scores[~own])
 
 

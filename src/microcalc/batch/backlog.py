@@ -35,9 +35,8 @@ class Backlog:
 
 def with_outcome(record: Record, job: Job) -> Job:
     entry, findings = record.entry(job.image), record.findings(job.image)
-    return replace(
-        job, known=Outcome(entry.input, entry.status, entry.reason, findings, entry.facts)
-    )
+    known = Outcome(entry.input, entry.status, entry.reason, findings=findings, facts=entry.facts)
+    return replace(job, known=known)
 
 
 def enrol(
@@ -75,7 +74,13 @@ def enrol(
     for table in (*layout.TABLES, layout.COCO) if "masks" in kinds else layout.TABLES:
         (record.folder / table).unlink(missing_ok=True)
     analyses = (
-        Job(name_of(item.path, record.run.root), item, kinds, keywords, Stamp.of(item.path))
+        Job(
+            name_of(item.path, record.run.root),
+            item,
+            kinds=kinds,
+            keywords=keywords,
+            stamp=Stamp.of(item.path),
+        )
         for item in due
     )
     return Backlog(record, sorted(analyses, key=attrgetter("image")), exports, kinds)
@@ -136,13 +141,15 @@ def _missing_exports(
 ) -> Job | None:
     if entry.status == "pending":
         return None
-    about = entry.image, entry.clusters, record.run
     kinds = tuple(
         kind
         for kind in kinds
-        if record.files.shown(entry.image, kind) != what_files_show(kind, *about)
+        if record.files.shown(entry.image, kind)
+        != what_files_show(kind, entry.image, entry.clusters, record.run)
     )
     # Another file's attributes must not be listed beside these findings.
     if set(keywords) <= set(entry.attributes) or Stamp.of(entry.input.path) != entry.stamp:
         keywords = ()
-    return Job(entry.image, entry.input, kinds, keywords) if kinds or keywords else None
+    if not (kinds or keywords):
+        return None
+    return Job(entry.image, entry.input, kinds=kinds, keywords=keywords)

@@ -25,9 +25,10 @@ def run_demo(out: Path) -> tuple[Summary, int, int]:
         raise MicrocalcError(f"{out} holds {min(there & ours)}; give the demo a new folder")
     out.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(".tif", image.pixels)[1].data)
-    write_truth([Case(path, "cluster", "phantom", image.spacing.x_mm, planted)], truth)
+    case = Case(path, "cluster", patient="phantom", spacing_mm=image.spacing.x_mm, clusters=planted)
+    write_truth([case], truth)
     summary = detect_all(truth, out, overlays=True)
     with Record.open(out) as record:
-        marks = [mark[2:] for mark in record.marks() if mark.image == path.name]
+        marks = [(m.x_px, m.y_px, m.score) for m in record.marks() if m.image == path.name]
     scores = match(marks, planted, image.spacing).cluster_scores
     return summary, int((scores >= summary.min_score).sum()), len(planted)

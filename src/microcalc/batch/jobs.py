@@ -1,6 +1,6 @@
 """What a run and its workers tell each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class Job:
 
     image: str
     input: Input
+    _: KW_ONLY
     kinds: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     stamp: Stamp | None = None
@@ -71,6 +72,7 @@ class Result:
 
     image: str
     outcome: Values | None
+    _: KW_ONLY
     files: dict[str, Written] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
     problem: str = ""

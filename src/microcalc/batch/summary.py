@@ -66,9 +66,8 @@ class Summary:
     def _lines(self) -> Iterator[str]:
         total = _many(self.analysed + self.refused + self.failed, "image")
         reused = f" ({self.reused:,} from an earlier run)" if self.reused else ""
-        yield f"{total}{reused}: {self.analysed:,} analysed, {self.refused:,} refused, " + (
-            f"{self.failed:,} failed."
-        )
+        statuses = f"{self.analysed:,} analysed, {self.refused:,} refused, {self.failed:,} failed"
+        yield f"{total}{reused}: {statuses}."
         yield from _listed(self.reasons, "more, in images.csv")
         if self.analysed:
             found = (

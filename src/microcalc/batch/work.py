@@ -33,7 +33,8 @@ def perform(job: Job, plan: Plan) -> Result:
         if not values["findings"]:  # They may have held a NaN.
             outcome = replace(outcome, findings=None)
     files, problem = _export(job, plan, outcome, image)
-    return Result(job.image, values, files, read_attributes(job.input.path, job.keywords), problem)
+    attributes = read_attributes(job.input.path, job.keywords)
+    return Result(job.image, values, files=files, attributes=attributes, problem=problem)
 
 
 def _analyse(job: Job, plan: Plan) -> tuple[Outcome, Mammogram | None, bool]:
@@ -89,9 +90,8 @@ def _export(
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _OUTPUT_ERRORS:
                 raise
-            problem = (
-                "no report on its study" if job.study else f"nothing in {kind}/"
-            ) + f": {error}"
+            missing = "no report on its study" if job.study else f"nothing in {kind}/"
+            problem = f"{missing}: {error}"
         else:
             shows = (
                 job.study.shows if job.study else what_files_show(kind, job.image, clusters, plan)

@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic_core import to_json
 
 from microcalc.errors import MicrocalcError
+from microcalc.geometry import is_on_image
 from microcalc.records import Circle
 from microcalc.results import Entry
 from microcalc.review import display
@@ -135,9 +136,8 @@ def create_app(folder: Folder, store: Store) -> FastAPI:
 
 def _check_inside(circle: Circle, entry: Entry) -> None:
     assert entry.facts.shape
-    height, width = entry.facts.shape
-    inside = -0.5 <= circle.x_px <= width - 0.5 and -0.5 <= circle.y_px <= height - 0.5
-    if not (inside and 0 <= circle.radius_px <= height + width):
+    inside = is_on_image(circle.x_px, circle.y_px, entry.facts.shape)
+    if not (inside and 0 <= circle.radius_px <= sum(entry.facts.shape)):
         raise MicrocalcError("that place is outside the image")
 
 

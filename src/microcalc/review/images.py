@@ -16,7 +16,7 @@ from microcalc.windowing import grey_window
 _KEPT = 6  # Four views hung together, the next image and the last.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Picture:
     """An image made ready for display. `window` and `range` are pairs of grey levels."""
 
@@ -75,5 +75,10 @@ class Images:
 def _picture(entry: Entry) -> Picture:
     image = reread(entry)
     pixels = image.pixels
-    extremes = float(pixels.min()), float(pixels.max())
-    return Picture(image, pyramid(pixels), grey_window(pixels), extremes, middle(pixels))
+    return Picture(
+        image=image,
+        levels=pyramid(pixels),
+        window=grey_window(pixels),
+        range=(float(pixels.min()), float(pixels.max())),
+        middle=middle(pixels),
+    )

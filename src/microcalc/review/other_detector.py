@@ -21,6 +21,7 @@ from microcalc.datasets import Input, read_inputs
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.evaluation.marks import Marked, Results, read_results
 from microcalc.evaluation.paths import pair_images
+from microcalc.geometry import is_on_image
 from microcalc.records import Cluster, Findings, Status
 from microcalc.results import Outcome, Record, Run
 from microcalc.results.store.entries import Stamp
@@ -86,10 +87,13 @@ def _outcome(marked: Marked, source: Input) -> Outcome:
     height, width = image.pixels.shape
     marks = sorted(marked.marks.tolist(), key=lambda mark: -mark[2])
     for x_px, y_px, _ in marks:
-        if not (-0.5 <= x_px <= width - 0.5 and -0.5 <= y_px <= height - 0.5):
+        if not is_on_image(x_px, y_px, image.shape):
             cause = f"its mark at ({x_px:g}, {y_px:g}) is outside its {width} x {height} pixels"
             return Outcome(source, "refused", f"{cause}; give marks in pixels of the stored image")
-    points = (Cluster(x, y, score, 0.0, "grouped", (), ()) for x, y, score in marks)
+    points = (
+        Cluster(x, y, score=score, size_mm=0.0, extent="grouped", outline=(), calcifications=())
+        for x, y, score in marks
+    )
     return Outcome.analysed(source, image, Findings(tuple(points)))
 
 

@@ -92,10 +92,10 @@ def write_tables(rounds: Sequence[Round], config: Config, root: Path, out: Path)
         out / "scores.csv",
         ["variant", "seed", "region", "score", "flagged"],
         (
-            [row.name, seed, number, score, int(flagged)]
+            [row.name, seed, number, score, int(called)]
             for row, seed, trial in done
-            for number, (score, flagged) in enumerate(
-                zip(trial.scores, trial.flagged, strict=True), 1
+            for number, (score, called) in enumerate(
+                zip(trial.scores, trial.called, strict=True), 1
             )
         ),
     )

@@ -42,7 +42,7 @@ class CandidateQuality(NamedTuple):
     """How well a candidate's height in the top-hat alone tells planted spots from tissue."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Prepared:
     """What the stages before the network make of the regions. Learners share it."""
 
@@ -56,14 +56,15 @@ class Prepared:
     quality: CandidateQuality
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trial:
     """Every score and figure comes from a network that has seen nothing of the patient."""
 
     region: Measures
     spot: Measures
     scores: Array
-    flagged: Array
+    called: Array
+    """Whether each region was called positive."""
     curve: Array
     """The AUC of a sample of the spots after each epoch."""
     networks: Sequence[Perceptron]
@@ -89,11 +90,18 @@ def prepare_regions(regions: Sequence[Region], stages: Stages) -> Prepared:
     patterns, labels, folds, heights, gaps_mm = map(np.concatenate, zip(*parts, strict=True))
     traces = [Trace(region.tissue, model) for region in regions]
     quality = CandidateQuality(
-        float(np.mean([len(trace.features) for trace in traces])),
-        float(np.mean(gaps_mm <= _REACHED_WITHIN_MM)),
-        _roc(heights, labels == CALCIFICATION).area(),
+        candidates=float(np.mean([len(trace.features) for trace in traces])),
+        reached=float(np.mean(gaps_mm <= _REACHED_WITHIN_MM)),
+        top_hat_auc=_roc(heights, labels == CALCIFICATION).area(),
     )
-    return Prepared(regions, traces, patterns, labels, folds, quality)
+    return Prepared(
+        regions=regions,
+        traces=traces,
+        patterns=patterns,
+        labels=labels,
+        folds=folds,
+        quality=quality,
+    )
 
 
 def run_trial(prepared: Prepared, variant: Variant, seed: int) -> Trial:
@@ -101,7 +109,7 @@ def run_trial(prepared: Prepared, variant: Variant, seed: int) -> Trial:
     folds = np.array([region.place.fold for region in prepared.regions])
     positive = np.array([region.cluster is not None for region in prepared.regions])
     calcified = prepared.labels == CALCIFICATION
-    scores, flagged = np.empty(len(folds)), np.empty(len(folds), bool)
+    scores, called = np.empty(len(folds)), np.empty(len(folds), bool)
     probabilities = np.empty(len(calcified))
     learnt = [_learn(prepared, variant, seed, fold) for fold in range(folds.max() + 1)]
     networks, curves, sizes = zip(*learnt, strict=True)
@@ -110,16 +118,16 @@ def run_trial(prepared: Prepared, variant: Variant, seed: int) -> Trial:
         probabilities[held_out] = _probabilities(network, prepared.patterns[held_out])
         everyone = _region_scores(prepared, network)
         scores[tested] = everyone[tested]
-        flagged[tested] = everyone[tested] >= best_threshold(everyone[~tested], positive[~tested])
+        called[tested] = everyone[tested] >= best_threshold(everyone[~tested], positive[~tested])
     return Trial(
-        measure(scores, flagged, positive, folds),
-        measure(probabilities, probabilities >= 0.5, calcified, prepared.folds),
-        scores,
-        flagged,
-        np.mean(curves, axis=0),
-        networks,
-        prepared.quality,
-        float(np.mean(sizes)),
+        region=measure(scores, called, positive, folds),
+        spot=measure(probabilities, probabilities >= 0.5, calcified, prepared.folds),
+        scores=scores,
+        called=called,
+        curve=np.mean(curves, axis=0),
+        networks=networks,
+        quality=prepared.quality,
+        training_spots=float(np.mean(sizes)),
     )
 
 

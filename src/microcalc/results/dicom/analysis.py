@@ -1,18 +1,20 @@
 """What all results are made from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pydicom import Dataset
 
 from microcalc.geometry import Spacing
+from microcalc.readers.dicom.acquisition import acquisition_of
 from microcalc.readers.dicom.parsing import text
 from microcalc.records import Acquisition, Cluster, Findings, Mammogram
 
 NOTICE = "For research, not diagnosis."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Analysis:
     """One image, and what became of it. `findings` is None if it was not analysed.
 
@@ -21,12 +23,15 @@ class Analysis:
 
     path: Path
     header: Dataset
-    acquisition: Acquisition
     spacing: Spacing | None
     findings: Findings | None
     model_name: str
     model_digest: str
     image: Mammogram | None = None
+
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        return acquisition_of(self.header)
 
     @property
     def clusters(self) -> tuple[Cluster, ...]:

@@ -103,14 +103,13 @@ def write_dicom_results(
         if findings and "capture" in objects:
             image = image or read(source, override_spacing_mm=spacing)
         analysis = Analysis(
-            source,
-            header,
-            acquisition_of(header),
-            spacing,
-            findings,
-            model_name,
-            model_digest,
-            image,
+            path=source,
+            header=header,
+            spacing=spacing,
+            findings=findings,
+            model_name=model_name,
+            model_digest=model_digest,
+            image=image,
         )
         # The other kinds could not tell a failure from a clear image.
         results = {
@@ -157,7 +156,12 @@ def write_study_report(
                 unreadable += acquisition_of(header).kind != "other"
                 continue
             analyses[text(header, "SOPInstanceUID")] = Analysis(
-                source, header, acquisition_of(header), spacing, findings, model_name, model_digest
+                path=source,
+                header=header,
+                spacing=spacing,
+                findings=findings,
+                model_name=model_name,
+                model_digest=model_digest,
             )
         studies = {text(analysis.header, "StudyInstanceUID") for analysis in analyses.values()}
         if len(studies) > 1:
