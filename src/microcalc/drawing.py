@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from microcalc.geometry import Spacing
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
 
 Colour = tuple[int, int, int]
 """Red, green and blue, from 0 to 255."""

@@ -1,36 +1,23 @@
-"""The frozen records that every layer shares.
+"""What the detector found in an image."""
 
-Positions are pixels of the image as stored: x to the right, y down, and (0, 0) the centre of the
-top-left pixel.
-"""
-
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import fsum
-from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import xxhash
-from numpy.typing import NDArray
 
 from microcalc import columns, drawing, polygons
-from microcalc.errors import MicrocalcError, Refusal
-from microcalc.geometry import Spacing, as_spacing, check_geometry
+from microcalc.errors import MicrocalcError
 from microcalc.polygons import Outline
+from microcalc.records.images import Array, Mammogram
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
+if TYPE_CHECKING:  # Only those two modules know pandas and Matplotlib.
+    from microcalc.columns import DataFrame
+    from microcalc.drawing import Axes
 
-Array = NDArray[Any]
-Kind = Literal["film", "digital", "synthetic", "stereotactic", "specimen", "other", "unknown"]
 Extent = Literal["grouped", "linear", "regional", "diffuse"]
 OtherKind = Literal["artery", "coarse", "foreign"]
-Reason = Literal["", "artery", "coarse", "artefact", "nothing"]
-Status = Literal["analysed", "refused", "failed", "pending"]
 
 DEFAULT_MIN_SCORE = 0.8
 """One false mark in four normal images."""
@@ -42,120 +29,6 @@ NO_OUTLINES = (
     "these findings have no outlines of their calcifications, which microcalc 0.1.0 did not store; "
     "analyse the images again, into another results folder"
 )
-
-
-@dataclass(frozen=True)
-class Acquisition:
-    """What a file says about its image; empty text where it does not say.
-
-    Attributes:
-        kind: Such as `film`, `digital` or `synthetic`.
-        raw: Whether it is a For Processing image.
-        side: `L` or `R`.
-        view: Such as `CC` or `MLO`.
-        vendor: The maker of the scanner.
-        spacing_source: The DICOM attribute that gave the pixel size, or `option` or `table`.
-        view_modifier: Such as `implant displaced`.
-        patient_id: It groups images, and is never stored or shown.
-        study_uid: Likewise.
-        polarity: Why dense tissue is taken to be bright: by convention (`assumed`), by the
-            header (`stated`), or because the caller said to invert it (`inverted`).
-
-    Example:
-        microcalc.read("scan.dcm").acquisition.view  # "CC"
-    """
-
-    kind: Kind = "unknown"
-    raw: bool = False
-    side: str = ""
-    view: str = ""
-    vendor: str = ""
-    spacing_source: str = ""
-    view_modifier: str = ""
-    patient_id: str = field(default="", repr=False)
-    study_uid: str = field(default="", repr=False)
-    polarity: Literal["assumed", "stated", "inverted"] = field(default="assumed", compare=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Facts:
-    """What is known of an image, short of its pixels.
-
-    Attributes:
-        acquisition: What its file says about it.
-        shape: Its rows and columns, if known.
-        spacing: The millimetres between its rows (`y_mm`) and its columns (`x_mm`), if known.
-        pixel_hash: Names its pixels; empty if they were not decoded.
-
-    Example:
-        height_px, width_px = microcalc.read("scan.dcm").facts.shape
-    """
-
-    acquisition: Acquisition = Acquisition()
-    shape: tuple[int, int] | None = None
-    spacing: Spacing | None = None
-    pixel_hash: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Mammogram:
-    """A grey image in which denser tissue is brighter, on any scale of grey levels.
-
-    Attributes:
-        pixels: A two-dimensional array. Types other than `uint8` and `uint16` become `float32`.
-        spacing_mm: The pixel size in millimetres, or the pair (between rows, between columns).
-        acquisition: What its file said about it.
-
-    Raises:
-        Refusal: The pixels are no finite grey levels, or their size or number is out of range.
-
-    Example:
-        pixels = microcalc.read("scan.dcm").pixels
-        findings = microcalc.detect(microcalc.Mammogram(pixels, spacing_mm=0.2))
-    """
-
-    pixels: Array = field(repr=False)
-    spacing_mm: float | tuple[float, float]
-    acquisition: Acquisition = Acquisition()
-
-    def __post_init__(self) -> None:
-        pixels = np.asarray(self.pixels)
-        if pixels.ndim != 2 or pixels.dtype.kind not in "buif":
-            raise Refusal(f"pixels must be a 2-D array of grey levels, not {pixels.shape}")
-        check_geometry(pixels.shape, self.spacing)
-        kept = pixels.dtype in (np.uint8, np.uint16)
-        pixels = np.ascontiguousarray(pixels, None if kept else np.float32)
-        if not (kept or np.isfinite(pixels).all()):
-            raise Refusal("some pixels are NaN or infinite")
-        object.__setattr__(self, "pixels", pixels)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Rows and columns."""
-        height, width = self.pixels.shape
-        return height, width
-
-    @property
-    def spacing(self) -> Spacing:
-        """The millimetres between rows (`y_mm`) and between columns (`x_mm`)."""
-        return as_spacing(self.spacing_mm)
-
-    def shape_at(self, spacing_mm: float) -> tuple[int, int]:
-        """The rows and columns that the image would have with square pixels of this size."""
-        (height, width), (y_mm, x_mm) = self.pixels.shape, self.spacing
-        return round(height * y_mm / spacing_mm), round(width * x_mm / spacing_mm)
-
-    @cached_property
-    def pixel_hash(self) -> str:
-        """Names the pixels, whatever file they came from."""
-        digest = xxhash.xxh3_128(f"{self.pixels.shape}{self.pixels.dtype}".encode())
-        digest.update(self.pixels.data)
-        return digest.hexdigest()
-
-    @property
-    def facts(self) -> Facts:
-        """All that is known of it but its pixels."""
-        return Facts(self.acquisition, self.shape, self.spacing, self.pixel_hash)
 
 
 @dataclass(frozen=True, slots=True)
@@ -400,106 +273,3 @@ class Findings:
             f"<Findings: best score {self.score:.3f}, clusters at {self.min_score:g} or more: "
             f"{len(self.clusters)}, proposals: {len(self.proposals)}, others: {len(self.others)}>"
         )
-
-
-@dataclass(frozen=True, slots=True)
-class Circle:
-    """A place that a truth table names.
-
-    Attributes:
-        x_px: The column of its centre.
-        y_px: The row of its centre.
-        radius_px: Its radius in pixels.
-
-    Example:
-        Circle(x_px=412, y_px=903, radius_px=25)
-    """
-
-    x_px: float
-    y_px: float
-    radius_px: float
-
-
-@dataclass(frozen=True, slots=True)
-class TrueCalcification:
-    """A single calcification that a truth table names.
-
-    Attributes:
-        x_px, y_px: Its middle.
-        radius_px: How far it reaches, if it has no outline; 0 for a point.
-        outline: A polygon of (x, y) around the centres of its pixels, if one was drawn.
-
-    Example:
-        TrueCalcification(120, 88)
-    """
-
-    x_px: float
-    y_px: float
-    radius_px: float = 0.0
-    outline: Outline = field(default=(), repr=False)
-
-
-Lesion = Circle | TrueCalcification
-
-
-@dataclass(frozen=True, slots=True)
-class Remark:
-    """What a reviewer said of a place.
-
-    Attributes:
-        reason: Why a mark was rejected: `artery`, `coarse`, `artefact` or `nothing`.
-        label: A word for a cluster.
-        note: Any text on it.
-
-    Example:
-        Remark(label="amorphous", note="also in the prior exam")
-    """
-
-    reason: Reason = ""
-    label: str = ""
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Case:
-    """What a truth table says about one image, gathered from its rows.
-
-    Attributes:
-        image: Its file.
-        kind: `cluster` if it has a located cluster, `normal` if it has no abnormality, `unlocated`
-            if it has calcifications without a position, `other` for another abnormality, and
-            `partial` if all that is known is `rejected` or `calcifications`.
-        patient: Any text that is equal for one person's images.
-        spacing_mm: The pixel size in millimetres, if it is to override the file's.
-        clusters: The true clusters.
-        rejected: The marks that a reviewer turned down.
-        extras: The cells of the user's own columns.
-        invert: The file is a negative, with nothing in it to say so.
-        remarks: An entry for each of those circles about which more is said.
-        calcifications: The single ones, if they are listed.
-        lesion_extras: A cluster's or a calcification's own cells, where the image's rows differ.
-
-    Example:
-        Case(Path("film.png"), "cluster", "ann", spacing_mm=0.05, clusters=(Circle(412, 903, 25),))
-    """
-
-    image: Path
-    kind: Literal["cluster", "normal", "unlocated", "other", "partial"]
-    patient: str = ""
-    spacing_mm: float | None = None
-    clusters: tuple[Circle, ...] = ()
-    rejected: tuple[Circle, ...] = ()
-    extras: Mapping[str, str] = field(default_factory=dict)
-    invert: bool = False
-    remarks: Mapping[Circle, Remark] = field(default_factory=dict)
-    calcifications: tuple[TrueCalcification, ...] = ()
-    lesion_extras: Mapping[Lesion, Mapping[str, str]] = field(default_factory=dict)
-
-    @property
-    def lesions(self) -> tuple[Lesion, ...]:
-        """Its clusters, and then its single calcifications."""
-        return *self.clusters, *self.calcifications
-
-    def extras_at(self, lesion: Lesion) -> dict[str, str]:
-        """The extra cells that hold for one of its clusters or calcifications."""
-        return {**self.extras, **self.lesion_extras.get(lesion, {})}
