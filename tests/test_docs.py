@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and it builds as a site."""
 
 import re
 import runpy
@@ -29,6 +29,13 @@ def test_the_tutorial_can_be_followed(tmp_path):
     runpy.run_path(str(ROOT / "docs/tutorial_pictures.py"))["follow"](tmp_path)
     for made in "cluster.png", "results/overlays/scans/1.tif.png", "figures/curves.png":
         assert (tmp_path / made).exists()
+
+
+def test_the_site_builds_without_a_warning(tmp_path):
+    words = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "elongated_share" in (tmp_path / "docs/api/detecting.html").read_text("utf-8")
 
 
 def test_links_between_pages_hold():

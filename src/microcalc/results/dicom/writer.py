@@ -46,7 +46,8 @@ class View(NamedTuple):
         spacing: The pixel size in millimetres that the analysis used, or None if it is unknown.
 
     Example:
-        View(Path("left.dcm"), microcalc.detect(image), image.spacing)
+        image = microcalc.read("scan.dcm")
+        View(Path("scan.dcm"), microcalc.detect(image), image.spacing)
     """
 
     source: Path
@@ -86,7 +87,10 @@ def write_dicom_results(
             attribute that cannot be copied.
 
     Example:
-        write_dicom_results(path, findings, folder, objects=["segmentation"], **about_the_run)
+        image, model = microcalc.read("scan.dcm"), microcalc.load_model()
+        findings = microcalc.detect(image, model)
+        about = {"model_name": model.name, "model_digest": model.digest, "spacing": image.spacing}
+        write_dicom_results(Path("scan.dcm"), findings, Path("dicom"), **about)
     """
     if isinstance(objects, str) or not set(objects) <= set(_BUILDERS):
         raise MicrocalcError(f"objects must list some of {', '.join(_BUILDERS)}, not {objects!r}")
@@ -141,8 +145,9 @@ def write_study_report(
         MicrocalcError: As `write_dicom_results`, or the views are of several studies.
 
     Example:
-        views = [View(left, findings, spacing), View(right, None, None)]  # The right one failed.
-        write_study_report(views, folder, model_name=model.name, model_digest=model.digest)
+        image, model = microcalc.read("scan.dcm"), microcalc.load_model()
+        views = [View(Path("scan.dcm"), microcalc.detect(image, model), image.spacing)]
+        write_study_report(views, Path("dicom"), model_name=model.name, model_digest=model.digest)
     """
     analyses: dict[str, Analysis] = {}
     with quietly(), _quoting_nothing():
