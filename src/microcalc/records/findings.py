@@ -165,7 +165,7 @@ class Findings:
     """What the detector found in one image.
 
     Attributes:
-        proposals: Every group that it considered, best first, whatever its score.
+        proposals: The groups of spots that it scored, best first, however low their score.
         min_score: The score, from 0 to 1, from which a proposal is one of `clusters`.
         others: What else is there. It has no part in any score.
         shape: The image's rows and columns, if the calcifications were outlined.
