@@ -76,7 +76,8 @@ def write_dicom_results(
         findings: None means that the image was refused or failed. It then gets only a CAD SR that
             says so, or nothing if it is not a mammogram that a report can refer to.
         folder: Where to write. It is made if need be.
-        model_name, model_digest: The model's `name` and `digest`, which the results state.
+        model_name: The model's `name`, which the results state.
+        model_digest: Its `digest`, which they state too.
         spacing: The pixel size in millimetres that the analysis used, or None if it is unknown.
         objects: Any of `cad`, `report`, `outlines`, `segmentation` and `capture`; by default the
             first three.
@@ -135,7 +136,9 @@ def write_study_report(
 
     Args:
         views: The study's images. Those that are no mammograms, such as a CT, are left out.
-        folder, model_name, model_digest: As for `write_dicom_results`.
+        folder: Where to write. It is made if need be.
+        model_name: The model's `name`, which the report states.
+        model_digest: Its `digest`, which it states too.
         unreadable: How many more of its files could not be read at all.
 
     Returns:
