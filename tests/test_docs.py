@@ -31,7 +31,6 @@ def test_the_tutorial_can_be_followed(tmp_path):
         assert (tmp_path / made).exists()
 
 
-@pytest.mark.xfail(reason="three docstrings give several parameters one line", strict=True)
 def test_the_site_builds_without_a_warning(tmp_path):
     words = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
     done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)

@@ -22,7 +22,6 @@ from microcalc.simulation import phantom
 
 PAGES = sorted((Path(__file__).parents[1] / "docs/api").glob("*.md"))
 NAMES = [name for page in PAGES for name in re.findall(r"^::: (\S+)", page.read_text(), re.M)]
-WITHOUT_EXAMPLE = {"microcalc.training.Config"}
 NOT_RUN = {
     # These take minutes.
     "microcalc.study.study",
@@ -99,7 +98,7 @@ def test_its_examples_run_and_give_the_values_that_they_state(name, files, monke
     monkeypatch.chdir(folder)
     monkeypatch.setenv("MICROCALC_DECISIONS", str(folder / "anna.sqlite"))
     examples = examples_of(resolve_name(name))
-    assert examples or name in WITHOUT_EXAMPLE
+    assert examples
     for example in examples if name not in NOT_RUN else ():
         exec(example, variables := imports_for(name))
         for code, value in stated_values(example):

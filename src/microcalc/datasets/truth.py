@@ -115,7 +115,7 @@ def merge(parts: Sequence[Case]) -> Case:
         rejected=tuple(dict.fromkeys(circle for part in parts for circle in part.rejected)),
         extras=extras,
         remarks=gather_remarks(each for part in parts for each in part.remarks.items()),
-        calcifications=tuple(dict.fromkeys(spot for part in parts for spot in part.calcifications)),
+        calcifications=tuple(dict.fromkeys(each for part in parts for each in part.calcifications)),
         lesion_extras=dict(_lesion_extras(parts, extras)),
     )
 
@@ -233,9 +233,9 @@ def _rows(case: Case, folder: Path) -> Iterator[dict[str, object]]:
             said = Remark(said.reason) if kind == "rejected" else replace(said, reason="")
             cells = {column: getattr(said, field) for column, field in REMARKS.items()}
             yield place(kind, circle) | cells
-    for spot in case.calcifications:
-        outline = POLYGON.show(spot.outline) if spot.outline else None
-        yield place("calcification", spot) | {OUTLINE: outline}
+    for each in case.calcifications:
+        outline = POLYGON.show(each.outline) if each.outline else None
+        yield place("calcification", each) | {OUTLINE: outline}
 
 
 def _short(px: float) -> float:

@@ -92,7 +92,7 @@ def match(
     Example:
         match([(104, 98, 0.9)], [Circle(100, 100, 20)], spacing_mm=0.2).cluster_scores
     """
-    marks, spots = (np.asarray(rows, float).reshape(-1, 3) for rows in (marks, calcifications))
+    marks, singles = (np.asarray(rows, float).reshape(-1, 3) for rows in (marks, calcifications))
     if spacing_mm is None and rule.name != "circle" and len(clusters):
         raise MicrocalcError("the hit rule needs a pixel size; add spacing_mm to the truth")
     y_mm, x_mm = as_spacing(math.nan if spacing_mm is None else spacing_mm)
@@ -108,7 +108,7 @@ def match(
     for found, true in zip(finds, clusters, strict=True):
         found |= within(marks, true)
         if rule.name == "wide":
-            owners, counts = np.unique(spots[within(spots, true), 2], return_counts=True)
+            owners, counts = np.unique(singles[within(singles, true), 2], return_counts=True)
             covers = np.isin(np.arange(len(marks)), owners[counts >= _WIDE_MARK_CALCIFICATIONS])
             found |= covers & within(marks, true, _WIDE_MARK_MM / x_mm)
     return Match(np.where(finds, marks[:, 2], -np.inf).max(1, initial=-np.inf), finds.sum(0) > 0)
@@ -124,7 +124,9 @@ def match_proposals(
 
     Args:
         proposals: One image's `findings.proposals`, or just its `findings.clusters`.
-        clusters, spacing_mm, rule: As for `match`.
+        clusters: The truth.
+        spacing_mm: The pixel size, or the pair (between rows, between columns).
+        rule: When a mark finds a cluster.
 
     Example:
         image = microcalc.read("scan.dcm")

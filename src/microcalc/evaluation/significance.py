@@ -31,10 +31,12 @@ def paired_test(
     """The two-sided p-value for a difference between two detectors, whatever their scores' scales.
 
     Args:
-        first, second: Two `Froc` or two `Roc` curves of the same images, in the same order.
+        first: One detector's `Froc` or `Roc`.
+        second: The other's, of the same images in the same order.
         figure: Gives a figure, or an array of them, from a curve and its patients' weights. It must
             depend on the order of the scores alone.
-        resamples, seed: The number of swaps, and their seed. No p-value is under 1 / (1 + swaps).
+        resamples: The number of swaps. No p-value is under 1 / (1 + swaps).
+        seed: The seed of those swaps.
 
     Returns:
         A p-value for each figure; NaN where a detector has no figure.

@@ -105,7 +105,10 @@ def read_header(
     A refused file keeps what could be learnt of it, so that it still belongs to its exam.
 
     Args:
-        source, spacing_mm, override_spacing_mm, invert: As for `read`.
+        source: A path or a pydicom dataset.
+        spacing_mm: The pixel size in millimetres, for a file that states none.
+        override_spacing_mm: The same, in place of whatever the file states.
+        invert: The file is a negative, with nothing in it to say so.
 
     Example:
         header = read_header("scan.dcm")

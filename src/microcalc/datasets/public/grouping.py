@@ -27,11 +27,11 @@ def with_groups(
     """The drawn clusters, and then those among the calcifications that none of them holds."""
     from sklearn.cluster import DBSCAN
 
-    spots = np.reshape([(spot.x_px, spot.y_px) for spot in calcifications], (-1, 2))
+    places = np.reshape([(each.x_px, each.y_px) for each in calcifications], (-1, 2))
     for circle in drawn:
-        spots = spots[np.hypot(*(spots - (circle.x_px, circle.y_px)).T) > circle.radius_px]
-    if len(spots) < FEWEST_IN_CLUSTER:
+        places = places[np.hypot(*(places - (circle.x_px, circle.y_px)).T) > circle.radius_px]
+    if len(places) < FEWEST_IN_CLUSTER:
         return tuple(drawn)
-    chains = DBSCAN(eps=_LINK_MM, min_samples=1).fit_predict(spots * spacing[::-1])
+    chains = DBSCAN(eps=_LINK_MM, min_samples=1).fit_predict(places * spacing[::-1])
     large = np.flatnonzero(np.bincount(chains) >= FEWEST_IN_CLUSTER)
-    return (*drawn, *(enclosing_circle(spots[chains == chain]) for chain in large))
+    return (*drawn, *(enclosing_circle(places[chains == chain]) for chain in large))

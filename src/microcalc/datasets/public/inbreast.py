@@ -64,7 +64,7 @@ def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
     except (ExpatError, ValueError, LookupError, TypeError, AttributeError) as error:
         yield Note(f"{path.name} is not an OsiriX list of regions ({error}); left out", lost=True)
         return
-    drawn, spots, unusable = [], [], []
+    drawn, singles, unusable = [], [], []
     for number, (name, points) in enumerate(regions, 1):
         where = f"{path.name}: region {number}"
         if _NAMELESS.fullmatch(name):
@@ -74,15 +74,15 @@ def _outlined(case: Case, path: Path) -> Iterator[Case | Note]:
         elif "cluster" in name or (name == "calcifications" and len(points) > 2):
             drawn.append(enclosing_circle(points))
         elif "calc" in name:
-            spots.append(calcification_of(points))
+            singles.append(calcification_of(points))
         elif not any(part in name for part in _OTHER_FINDINGS):
             unusable.append(Note(f"{where} is named {name!r}; left out", lost=True))
     if unusable:  # Any of them may be a cluster.
         yield from unusable
         case = replace(case, extras={**case.extras, REVIEWED: "partly"})
-    clusters = with_groups(drawn, spots, as_spacing(_SPACING_MM))
+    clusters = with_groups(drawn, singles, as_spacing(_SPACING_MM))
     kind = "cluster" if clusters else "other" if regions else case.kind
-    yield replace(case, kind=kind, clusters=clusters, calcifications=tuple(dict.fromkeys(spots)))
+    yield replace(case, kind=kind, clusters=clusters, calcifications=tuple(dict.fromkeys(singles)))
 
 
 def _points(texts: list[str]) -> Array:

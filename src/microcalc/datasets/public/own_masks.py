@@ -105,9 +105,9 @@ def _masked(listed: Input, path: Path, extras: dict[str, str]) -> Iterator[Case 
     yield Case(
         listed.path,
         "cluster" if clusters else "other" if calcifications else "normal",
-        listed.patient,
-        header.spacing.x_mm if listed.override_spacing_mm else None,
-        clusters,
+        patient=listed.patient,
+        spacing_mm=header.spacing.x_mm if listed.override_spacing_mm else None,
+        clusters=clusters,
         extras=extras,
         invert=listed.invert,
         calcifications=tuple(calcifications),

@@ -17,7 +17,7 @@ _ROUGH_SPACING_MM = 0.05
 def check_positions(case: Case) -> Iterator[Case | Note]:
     """The case without what lies off the image, after a note on each doubtful place."""
     if case.calcifications and (shape := read_header(case.image).shape):
-        kept = tuple(spot for spot in case.calcifications if _on_image(spot, shape))
+        kept = tuple(each for each in case.calcifications if _on_image(each, shape))
         if off := len(case.calcifications) - len(kept):
             yield Note(f"{case.image.name}: {off} calcifications lie outside it; left out", True)
             case = replace(case, calcifications=kept, extras={**case.extras, REVIEWED: "partly"})
