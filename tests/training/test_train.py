@@ -121,6 +121,7 @@ def test_recalibrating_moves_the_scores_once_and_never_the_marks(site, tmp_path)
     assert before.score != after.score
     assert model.calibration.coarse.normal_images == 20
     assert model.calibration.fine == shipped.calibration.fine
+    assert "digital" in model.calibration.kinds
     assert len(model.seen - shipped.seen) == 20
     assert "20 patients left out" in (tmp_path / "model/comparison.md").read_text()
 

@@ -61,6 +61,8 @@ def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
     borrowed = fitted[most].model_copy(update={"normal_images": 0, "spreads": None})
     kept = {size: scale if scale.normal_images else borrowed for size, scale in own.items()}
     kinds = {image.source.kind for size in fitted for image in sizes[size]}
+    if any(scale.normal_images for size, scale in own.items() if fitted.get(size, scale) is scale):
+        kinds.update(model.calibration.kinds)  # A scale that stays still holds for its own images.
     return replace(model, calibration=Calibration(**kept | fitted, kinds=tuple(sorted(kinds))))
 
 
