@@ -13,12 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let sums vectorise, yet keep NaN and infinity meaningful.
 _RELAXED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"fastmath": _RELAXED_ARITHMETIC, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Numba caches beside the source or, if that is read-only, per user."""
-    jit = numba.njit(cache=True, nogil=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
-    return cast(Function, jit(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def subkernel(function: Function) -> Function:
@@ -26,8 +26,7 @@ def subkernel(function: Function) -> Function:
 
     It compiles sooner, and does not count references to its arrays at every call.
     """
-    options = {"fastmath": _RELAXED_ARITHMETIC, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return register_jitable(_nrt=False, **options)(function)
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 @cache
