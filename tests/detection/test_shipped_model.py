@@ -2,13 +2,16 @@
 
 import importlib
 import math
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from microcalc import detect, load_model, read
 from microcalc.datasets import read_truth
+from microcalc.records import Circle
 
 HARDLY_VISIBLE = {
     ("mdb226.pgm", 287),
@@ -70,3 +73,15 @@ def test_a_sure_cluster_stays_marked_when_brighter_fuller_or_beside_metal(cases,
     ]
     assert len(kept) > 80
     assert np.mean(kept) >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "y"), [("mdb209", 634, 584), ("mdb222", 394, 599), ("mdb238", 524, 479)]
+)
+def test_a_faint_real_cluster_stays_marked_under_a_wire(shared, name, x, y):
+    image = read(shared / f"data/mias/{name}.pgm", 0.2)
+    for dx, dy in (60, 0), (45, 45), (0, 60), (-45, 45):
+        pixels = cv2.line(image.pixels.copy(), (x - dx + 6, y - dy + 9), (x + dx, y + dy + 9), 255)
+        findings = detect(replace(image, pixels=pixels))
+        assert any(finds(mark, Circle(x, y, 0), 0.2) for mark in findings.clusters), (dx, dy)
+        assert "foreign" in {other.kind for other in findings.others}

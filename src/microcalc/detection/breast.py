@@ -20,7 +20,9 @@ DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 # Air is told in steps: this many lie between the darkest cell and bright tissue.
 _STEPS = 32
-_DARK_STEPS = 14
+_DARK_STEPS, _TISSUE_OVER_CROWD_STEPS = 14, 3
+# The rank of bright tissue among the cells. A specimen fills little of its image.
+_BRIGHT_RANK, _SPECIMEN_BRIGHT_RANK = 0.9, 0.995
 _ABOVE_BLACK_STEPS, _ABOVE_AIR_STEPS, _FLAT_STEPS = 0.5, 1.6, 0.8
 _FLAT_SHARE_OF_TISSUE = 0.3
 # From no sign of air to a sure one: a crowd's share of the cells, and how many times too rough
@@ -33,6 +35,8 @@ _SOME_PADDING, _MUCH_PADDING = 0.01, 0.15
 _FAT_STEPS = 2.5, 3.5
 # Skin only touches a side of the breast's box. Along this share of it or more, the breast is cut.
 _CUT_SHARE = 0.3
+# Of the largest part's area: a second breast has more, and a label less.
+_LEAST_PART_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ def find_breast(image: Mammogram) -> Breast:
     # A specimen may be several small pieces, and has no skin.
     specimen = image.acquisition.kind == "specimen"
     levels = grey[~blank]
-    air = _air_threshold(levels, roughness[~blank], 0.995 if specimen else 0.9)
+    bright_rank = _SPECIMEN_BRIGHT_RANK if specimen else _BRIGHT_RANK
+    air = _air_threshold(levels, roughness[~blank], bright_rank)
     cells: Array = ((grey > air) & ~blank).view(np.uint8)
     cells = cells if specimen else _large_parts(cells)
     x, y, width, height = cv2.boundingRect(cells)
@@ -103,8 +108,9 @@ def _air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float
         raise Refusal(NO_TISSUE)
     darkest = float(levels.min())
     padding = np.count_nonzero((levels == darkest) & (roughness == 0)) / len(levels)
-    step = (quantile(levels[shown], bright_rank) - darkest) / _STEPS
-    level, sureness = _dark_crowd((levels[shown] - darkest) / step, roughness[shown] / step)
+    heights = levels[shown] - darkest
+    step = quantile(heights, bright_rank) / _STEPS
+    level, sureness = _dark_crowd(heights / step, roughness[shown] / step)
     # Where the scanner has blacked out the air, a crowd above black may well be smooth fat.
     if padding > _MUCH_PADDING:
         sureness *= 1 - _ramp(level, *_FAT_STEPS)
@@ -124,7 +130,7 @@ def _dark_crowd(steps: Array, roughness: Array) -> tuple[float, float]:
         if not crowd.any():
             return level, 0
         level = quantile(steps[crowd], 0.5)
-    brighter = quantile(roughness[steps > level + 3], 0.5)
+    brighter = quantile(roughness[steps > level + _TISSUE_OVER_CROWD_STEPS], 0.5)
     excess = quantile(roughness[crowd], 0.5) / min(_FLAT_STEPS, _FLAT_SHARE_OF_TISSUE * brighter)
     return level, min(_ramp(crowd.mean(), *_CROWD_SHARES), _ramp(excess, *_EXCESS_ROUGHNESS))
 
@@ -141,13 +147,14 @@ def _large_parts(cells: Array) -> Array:
     if not outlines:
         raise Refusal(NO_TISSUE)
     areas = [cv2.contourArea(outline) for outline in outlines]
-    large = [line for line, area in zip(outlines, areas, strict=True) if area >= max(areas) / 5]
+    least = _LEAST_PART_SHARE * max(areas)
+    large = [line for line, area in zip(outlines, areas, strict=True) if area >= least]
     return cv2.drawContours(np.zeros_like(cells), large, -1, (1,), cv2.FILLED)
 
 
 def _without_skin(cells: Array, blank: Array) -> Array:
     """Erode the breast, except at the chest wall, a crop's edge, or the edge of a blank area."""
-    padded = np.pad(cells | blank, 2).view(np.uint8)
+    padded = cv2.copyMakeBorder(cells | blank, 2, 2, 2, 2, cv2.BORDER_CONSTANT)
     for side in padded, padded[::-1], padded.T, padded.T[::-1]:
         # The outermost line of cells may straddle a cut, and is then ragged.
         outermost = side[2:4]

@@ -17,6 +17,7 @@ TISSUE, CALCIFICATION, MIMIC = range(3)
 """The classes. A mimic is a coarse calcification, a calcified artery or a foreign object."""
 
 _WINDOWS_PX = (3, 5, 7, 9)
+_MOST_ODDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,15 @@ class Spots:
     xy: Array
     heights: Array
     odds: Array
+    probabilities: Array
+    """Columns for calcification and mimic."""
 
-    @property
-    def probabilities(self) -> Array:
-        """Columns for calcification and mimic."""
-        odds = np.exp(np.minimum(self.odds, 30))
-        probabilities: Array = odds / (1 + odds[:, :1] + odds[:, 1:])
-        return probabilities
+    @classmethod
+    def judged(cls, peaks: Candidates | Self, logits: Array) -> Self:
+        """The `peaks` with a network's verdict: its `logits` for the three classes."""
+        odds = logits[:, CALCIFICATION:] - logits[:, :CALCIFICATION]
+        ratios = np.exp(np.minimum(odds, _MOST_ODDS))
+        return cls(peaks.xy, peaks.heights, odds, ratios / (1 + ratios[:, :1] + ratios[:, 1:]))
 
     def __getitem__(self, chosen: Array) -> Self:
         return type(self)(*(array.take(chosen, axis=0) for array in vars(self).values()))
@@ -40,12 +43,7 @@ class Spots:
 
 def classify(candidates: Candidates, features: Array, network: Perceptron | None) -> Spots:
     logits = network.logits(features) if network else np.zeros((len(features), 3), np.float32)
-    return Spots(candidates.xy, candidates.heights, odds_against_tissue(logits))
-
-
-def odds_against_tissue(logits: Array) -> Array:
-    odds: Array = logits[:, CALCIFICATION:] - logits[:, :CALCIFICATION]
-    return odds
+    return Spots.judged(candidates, logits)
 
 
 def spot_features(xy: Array, tissue: Tissue, settings: Classification) -> Array:

@@ -17,6 +17,12 @@ _PER_LEADER = 6
 _SIGMAS_MM = (1.0, 2.5, 5.0)
 _PER_SIGMA = 4
 _VIEW_MM = 12.0
+# A spot's merit is its log-odds, which count for less once it is sure, less its distance squared.
+_SURE_ODDS, _BEYOND_SURE, _MERIT_MM2 = 3, 0.2, 12
+# A crop says little of how speckled an image is, so it is pooled with an ordinary piece of film.
+_USUAL_SPECKS, _USUAL_CM2 = 3, 10
+# The network learns best from inputs of about 1. These are the units that bring them there.
+_MOST_ODDS, _ODDS_UNIT, _HEIGHT_UNIT, _DISTANCE_UNIT_MM = 12, 5, 3, 3
 
 
 def confirm(proposals: Proposals, tissue: Tissue, network: Perceptron | None) -> Proposals:
@@ -29,9 +35,9 @@ def context_features(proposals: Proposals, tissue: Tissue) -> Array:
     """One row a proposal. Only distances enter it, so it is the same in a mirrored image."""
     spots, centres = proposals.spots, proposals.centres
     pattern = _patterns(centres, spots.xy, spots.odds, spots.probabilities, spots.heights)
-    # Among lone specks all over a film, a few fall together by chance. A crop says little of that.
+    # Among lone specks all over a film, a few fall together by chance.
     area_cm2 = np.count_nonzero(tissue.cells) * CELL_MM**2 / 100
-    speckle = math.log((proposals.speckle + 3) / (area_cm2 + 10)) + 1
+    speckle = math.log((proposals.speckle + _USUAL_SPECKS) / (area_cm2 + _USUAL_CM2)) + 1
     whole = np.full((len(centres), 2), (speckle, tissue.has_detail), np.float32)
     return np.hstack([pattern, 2 * tissue.surroundings_at(centres), whole])
 
@@ -65,7 +71,8 @@ def _patterns(
             if square < REACH_MM**2:
                 # Against tissue and mimics alike, or the spots on a wire would take every place.
                 log_odds = odds[j, 0] - max(odds[j, 1], 0)
-                merit, rank = min(log_odds, 3 + 0.2 * log_odds) - square / 12, count
+                merit = min(log_odds, _SURE_ODDS + _BEYOND_SURE * log_odds) - square / _MERIT_MM2
+                rank = count
                 while rank > 0 and merits[rank - 1] < merit:
                     leaders[rank], merits[rank] = leaders[rank - 1], merits[rank - 1]
                     rank -= 1
@@ -73,12 +80,12 @@ def _patterns(
 
         for rank in range(count):
             j, at = leaders[rank], rank * _PER_LEADER
-            out[at] = (min(odds[j, 0], 12) + 5) / 5
+            out[at] = min(odds[j, 0], _MOST_ODDS) / _ODDS_UNIT + 1
             out[at + 1] = 2 * probabilities[j, 0]
             out[at + 2] = 2 * probabilities[j, 1]
-            out[at + 3] = math.log(heights[j, 0] / 3)
+            out[at + 3] = math.log(heights[j, 0] / _HEIGHT_UNIT)
             out[at + 4] = 2 * heights[j, 1] / heights[j, 0]
-            out[at + 5] = math.hypot(xy[j, 0] - x, xy[j, 1] - y) * WORKING_MM / 3
+            out[at + 5] = math.hypot(xy[j, 0] - x, xy[j, 1] - y) * WORKING_MM / _DISTANCE_UNIT_MM
         for scale, sigma in enumerate(_SIGMAS_MM):
             at = first_sum + scale * _PER_SIGMA
             for k in range(3):

@@ -12,10 +12,11 @@ from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
 from microcalc.detection.describe import describe
 from microcalc.detection.enhance import enhance
-from microcalc.detection.examine import examine
+from microcalc.detection.examine import examine, joined
 from microcalc.detection.group import Proposals, group
 from microcalc.detection.maps import Maps, look
 from microcalc.detection.others import find_others
+from microcalc.detection.painting import painted_out
 from microcalc.detection.prepare import Tissue, prepare
 from microcalc.detection.refine import refine
 from microcalc.detection.segment import Candidates, segment
@@ -101,7 +102,7 @@ class Trace:
 
     @_stage
     def proposals(self) -> Proposals:
-        return examine(self.confirmed, self.tissue, self.maps, self.model)
+        return examine(self.confirmed, self.maps, self._without) if self.maps else self.confirmed
 
     @_stage
     def clusters(self) -> tuple[Cluster, ...]:
@@ -123,6 +124,10 @@ class Trace:
             enhanced=self.enhanced, candidates=self.candidates, features=self.features
         )
         return other
+
+    def _without(self, cells: Array) -> Proposals:
+        cleared = replace(self, tissue=painted_out(self.tissue, self.enhanced, cells))
+        return joined(cleared.confirmed, cleared.maps)
 
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:

@@ -1,68 +1,78 @@
 """Stage 8: the picture network judges the proposals that matter, beside the context network."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from microcalc.compiled import kernel
-from microcalc.detection.confirm import confirm
-from microcalc.detection.group import Proposals
-from microcalc.detection.maps import MAP_MM, UNSEEN, Maps, look_around
+from microcalc.detection.breast import DISC
+from microcalc.detection.group import REACH_MM, Proposals
+from microcalc.detection.maps import MAP_MM, UNSEEN, Maps, blazing_cells, cells_of
 from microcalc.detection.picture import MAP_PX
-from microcalc.detection.prepare import Tissue
-from microcalc.models import Model
+from microcalc.detection.prepare import WORKING_MM
 from microcalc.records import Array
 
-_POOLING_MM = 3.5
-# The default threshold lies near 0, and that of an exam near 2.5.
-_DOUBTFUL_EVIDENCE = -1.0, 2.5
-_OBJECT_LOGIT, _HIDDEN_EVIDENCE = 0.0, -1.0
+_POOLING_CELLS = 3.5 / MAP_MM
+_REACH = int(2 * _POOLING_CELLS)
+_AROUND = np.arange(-_REACH, _REACH + 1)
+# The picture network's say on plain specks, and on mimics. The perceptrons judge faint specks
+# better, so there it counts more for a cluster than against one.
+_WEIGHTS_FOR, _WEIGHTS_AGAINST = (0.4, 0.7), (0.2, 0.65)
+_OBJECT_LOGIT, _FRINGE_LOGIT = 0.0, -1.0
 _BESIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
+# The default threshold lies near 0.5, and ten false marks an image near -4.
+_SURE, _POSSIBLE, _HOPELESS = 2.5, -2.5, -4.0
+_FEWEST_KEPT = 5
 
 
-def examine(proposals: Proposals, tissue: Tissue, maps: Maps | None, model: Model) -> Proposals:
-    """The evidence becomes the mean of both judges' log-odds, where both have judged."""
-    if maps is None or model.picture is None:
-        return proposals
-    centres, context = proposals.centres, proposals.evidence
-    seen = _pooled(maps.cluster, centres, context)
-    # The network answers a little differently in a mirror, and the mean of both is steadier.
-    mean, (low, high) = (context + seen) / 2, _DOUBTFUL_EVIDENCE
-    doubtful = np.flatnonzero((low < mean) & (mean < high))
-    again = look_around(centres[doubtful], tissue, model.picture, mirrored=True)
-    seen[doubtful] += _pooled(again.cluster, centres[doubtful], seen[doubtful])
-    seen[doubtful] /= 2
-    evidence = (context + seen) / 2
+def examine(proposals: Proposals, maps: Maps, without: Callable[[Array], Proposals]) -> Proposals:
+    """Both judges' verdicts, or better ones without a foreign object. Hopeless proposals end here.
 
-    # Both judges distrust faint specks beside a wire or text, so they also judge without it.
-    objects = maps.foreign > _OBJECT_LOGIT
+    Args:
+        without: Gives the `joined` proposals of the image with some cells of the maps painted out.
+    """
+    proposals = joined(proposals, maps)
+    evidence = proposals.evidence.copy()
+    objects = (maps.foreign > _OBJECT_LOGIT) & (maps.foreign > maps.artery)
+    objects &= blazing_cells(proposals.spots, objects.shape)
     if objects.any():
-        x, y = (proposals.spots.xy // MAP_PX).T
-        spots = proposals.spots[np.flatnonzero(~objects[y, x])]
-        context = confirm(replace(proposals, spots=spots), tissue, model.context).evidence
-        x, y = (centres // MAP_PX).astype(int).T
-        beside = cv2.dilate(objects.view(np.uint8), _BESIDE)[y, x] > 0
-        hidden = np.flatnonzero(beside & (context > _HIDDEN_EVIDENCE) & (evidence < high))
-        cleared = look_around(centres[hidden], tissue, model.picture, without=objects)
-        seen = _pooled(cleared.cluster, centres[hidden], context[hidden])
-        evidence[hidden] = np.maximum(evidence[hidden], (context[hidden] + seen) / 2)
+        beside = cv2.dilate(objects.view(np.uint8), _BESIDE)[cells_of(proposals.centres)] > 0
+        if (beside & (evidence > _POSSIBLE) & (evidence < _SURE)).any():
+            cleared = without(cv2.dilate((maps.foreign > _FRINGE_LOGIT).view(np.uint8), DISC))
+            evidence[beside] = np.maximum(evidence, _inherited(proposals, cleared))[beside]
+    hopeless = evidence < _HOPELESS
+    hopeless[np.argsort(-evidence)[:_FEWEST_KEPT]] = False
+    return replace(proposals, evidence=evidence)[~hopeless]
+
+
+def joined(proposals: Proposals, maps: Maps | None) -> Proposals:
+    """The evidence becomes a mean of both judges' log-odds, where both have looked."""
+    if maps is None:
+        return proposals
+    evidence = proposals.evidence.astype(float)
+    seen = maps.cluster[cells_of(proposals.centres)] != UNSEEN
+    mimicry = proposals[seen].mimicry
+    up, down = (np.interp(mimicry, (0, 1), each) for each in (_WEIGHTS_FOR, _WEIGHTS_AGAINST))
+    more = pooled(maps.cluster, proposals.centres[seen]) - evidence[seen]
+    evidence[seen] += np.where(more > 0, up, down) * more
     return replace(proposals, evidence=evidence)
 
 
-@kernel
-def _pooled(logits: Array, centres: Array, otherwise: Array) -> Array:
+def pooled(logits: Array, centres: Array) -> Array:
     """The log of the odds summed over a disc with a soft rim, as in training over a cluster."""
-    pooled, radius = otherwise.copy(), _POOLING_MM / MAP_MM
-    (height, width), reach = logits.shape, int(2 * radius)
-    for i in range(len(centres)):
-        x, y = (centres[i, 0] + 0.5) / MAP_PX - 0.5, (centres[i, 1] + 0.5) / MAP_PX - 0.5
-        if logits[round(y), round(x)] != UNSEEN:
-            odds = 0.0
-            for row in range(max(round(y) - reach, 0), min(round(y) + reach + 1, height)):
-                for column in range(max(round(x) - reach, 0), min(round(x) + reach + 1, width)):
-                    apart = math.hypot(column - x, row - y) / radius
-                    odds += math.exp(logits[row, column] - apart**4 / 2)
-            pooled[i] = math.log(odds)
-    return pooled
+    rows, columns = (cells[:, None] + _AROUND for cells in cells_of(centres))
+    x, y = ((centres + 0.5) / MAP_PX - 0.5).T[..., None]
+    squares = ((rows - y)[:, :, None] ** 2 + (columns - x)[:, None] ** 2) / _POOLING_CELLS**2
+    padded = cv2.copyMakeBorder(logits, *4 * [_REACH], cv2.BORDER_CONSTANT, value=(UNSEEN,))
+    near = padded[_REACH + rows[:, :, None], _REACH + columns[:, None]]
+    summed: Array = np.log(np.exp(near - squares**2 / 2).sum(axis=(1, 2)))
+    return summed
+
+
+def _inherited(proposals: Proposals, cleared: Proposals) -> Array:
+    """For each proposal, the best evidence of the `cleared` ones to which it is the nearest."""
+    apart_mm = WORKING_MM * np.linalg.norm(cleared.centres[:, None] - proposals.centres, axis=2)
+    near, best = apart_mm.min(axis=1) <= REACH_MM, np.full(len(proposals.centres), -np.inf)
+    np.maximum.at(best, apart_mm.argmin(axis=1)[near], cleared.evidence[near])
+    return best

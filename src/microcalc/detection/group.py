@@ -1,11 +1,12 @@
 """Stage 6: propose a cluster wherever probable spots crowd."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from microcalc.compiled import kernel
+from microcalc.compiled import kernel, subkernel
 from microcalc.detection.classify import Spots
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.models.settings import Grouping
@@ -16,9 +17,10 @@ REACH_MM = 7.0
 
 _LEAST_PROBABILITY, _LEAST_SEED = 0.02, 0.15
 # Part of a true cluster can look like a mimic, so mimics count too, and the next stage decides.
-_WEIGHTS = np.array([1, 0.3], np.float32)
+_WEIGHTS = np.array([1, 0.3])
 # They hardly count towards a proposal's place, or a wire would draw it off the cluster beside it.
-_PLACING_WEIGHTS = np.array([1, 0.02], np.float32)
+_PLACING_WEIGHTS = np.array([1, 0.02])
+_MIMICRY_SIGMA_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,41 @@ class Proposals:
     evidence: Array
     """Higher is more like a cluster, on a scale that the calibration gives meaning."""
 
+    @property
+    def mimicry(self) -> Array:
+        """From 0 to 1, how much each one's spots look like mimics, and not like calcifications."""
+        spots, sigma_px = self.spots, _MIMICRY_SIGMA_MM / WORKING_MM
+        sums, _ = _sums_around(self.centres, spots.xy, spots.probabilities, sigma_px)
+        mimicry: Array = sums[:, 1] / np.maximum(sums.sum(axis=1), _LEAST_PROBABILITY)
+        return mimicry
+
+    def __getitem__(self, chosen: Array) -> Self:
+        return replace(self, centres=self.centres[chosen], evidence=self.evidence[chosen])
+
 
 def group(spots: Spots, settings: Grouping) -> Proposals:
     calcification, mimic = spots.probabilities.T
-    spots = spots[_distinct(spots.xy, calcification + mimic)]
-    weights = spots.probabilities @ _WEIGHTS
-    sigma_px = settings.sigma_mm / WORKING_MM
+    either = calcification + mimic
+    kept = either >= _LEAST_PROBABILITY
+    _drop_touched(spots.xy, either, kept)
+    spots = spots[np.flatnonzero(kept)]
+    probabilities, sigma_px = spots.probabilities, settings.sigma_mm / WORKING_MM
+    weights = probabilities @ _WEIGHTS
     seeds = np.flatnonzero(weights > _LEAST_SEED)
-    both = np.column_stack([weights, spots.probabilities @ _PLACING_WEIGHTS])
-    sums, centres = _sums_around(spots.xy[seeds].astype(float), spots.xy, both, sigma_px)
-    density, order = sums[:, 0], np.argsort(-sums[:, 1], kind="stable")
+    sums, centres = _sums_around(spots.xy[seeds].astype(float), spots.xy, probabilities, sigma_px)
+    density, order = sums @ _WEIGHTS, np.argsort(-sums @ _PLACING_WEIGHTS, kind="stable")
     best = _far_apart(centres, order[density[order] >= settings.min_density], REACH_MM / WORKING_MM)
     speckle = float(weights[seeds] @ np.exp(2 * (weights[seeds] - density)))
-    return Proposals(spots, centres[best], speckle, np.log(density[best]))
+    return Proposals(spots, centres[best], speckle, evidence=np.log(density[best]))
 
 
-@kernel
+@subkernel
 def rows_between(xy: Array, top: float, bottom: float) -> tuple[int, int]:
     """The range of spots, which are sorted by row, from `top` down to `bottom`."""
     return _first_from(xy, top), _first_from(xy, math.floor(bottom) + 1.0)
 
 
-@kernel
+@subkernel
 def _first_from(xy: Array, y: float) -> int:
     low, high = 0, len(xy)
     while low < high:
@@ -62,35 +77,32 @@ def _first_from(xy: Array, y: float) -> int:
 
 
 @kernel
-def _distinct(xy: Array, weights: Array) -> Array:
-    """The spots of some weight that no better one touches; a flat peak gives several."""
-    kept, count = np.empty(len(xy), np.int64), 0
+def _drop_touched(xy: Array, weights: Array, kept: Array) -> None:
+    """A flat peak gives several spots. Only those that no better one touches stay `kept`."""
     for i in range(len(xy)):
-        best = weights[i] >= _LEAST_PROBABILITY
-        if best:
-            for j in range(*rows_between(xy, xy[i, 1] - 1.0, xy[i, 1] + 1.0)):
-                if abs(xy[j, 0] - xy[i, 0]) <= 1 and (weights[j], j) > (weights[i], i):
-                    best = False
-        kept[count] = i
-        count += best
-    return kept[:count]
+        for j in range(i + 1, len(xy)):
+            if xy[j, 1] > xy[i, 1] + 1:  # The spots are sorted by row.
+                break
+            if abs(xy[j, 0] - xy[i, 0]) <= 1:
+                kept[j if weights[j] < weights[i] else i] = False
 
 
 @kernel
-def _sums_around(places: Array, xy: Array, weights: Array, sigma: float) -> tuple[Array, Array]:
-    """Around each place, two weights summed under a Gaussian, and the second's centre of mass."""
-    sums, centres, reach = np.empty((len(places), 2)), np.empty((len(places), 2)), 3 * sigma
+def _sums_around(places: Array, xy: Array, chances: Array, sigma: float) -> tuple[Array, Array]:
+    """Around each place, both probabilities summed under a Gaussian, and their centre of mass."""
+    sums, centres, reach = np.zeros((len(places), 2)), np.empty((len(places), 2)), 3 * sigma
     for i in range(len(places)):
         x, y = places[i, 0], places[i, 1]
-        first, second, pull_x, pull_y = 1e-12, 1e-12, 0.0, 0.0
+        mass, pull_x, pull_y = 0.0, 0.0, 0.0
         for j in range(*rows_between(xy, y - reach, y + reach)):
             dx, dy = xy[j, 0] - x, xy[j, 1] - y
             if dx * dx + dy * dy < reach * reach:
                 near = math.exp(-(dx * dx + dy * dy) / (2 * sigma * sigma))
-                first, share = first + near * weights[j, 0], near * weights[j, 1]
-                second, pull_x, pull_y = second + share, pull_x + share * dx, pull_y + share * dy
-        sums[i, 0], sums[i, 1] = first, second
-        centres[i, 0], centres[i, 1] = x + pull_x / second, y + pull_y / second
+                for kind in range(2):
+                    sums[i, kind] += near * chances[j, kind]
+                    share = near * chances[j, kind] * _PLACING_WEIGHTS[kind]
+                    mass, pull_x, pull_y = mass + share, pull_x + share * dx, pull_y + share * dy
+        centres[i, 0], centres[i, 1] = x + pull_x / mass, y + pull_y / mass
     return sums, centres
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from microcalc.compiled import kernel
+from microcalc.compiled import kernel, subkernel
 from microcalc.detection.breast import DISC, NO_TISSUE, quantile
 from microcalc.errors import Refusal
 from microcalc.records import Array
@@ -13,13 +13,14 @@ SPANS_PX = (1, 2, 5)
 
 _LOWEST_SHARE = 0.3
 _SMOOTHING_CELLS = 1.8
-_NEIGHBOURHOOD_CELLS = 15
+_NEIGHBOURHOOD_CELLS, _SHRINK = 15, 3
 _OUTLIER_OVER_USUAL = 1.5
-_STEPS_PER_E = 32
+# A drawing is rough only along its lines; noise alone is no rougher across a longer span.
+_LEAST_ROUGH_SHARE, _LEAST_TEXTURE_OVER_NOISE = 0.05, 1.05
 
 
 def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
-    """Each cell's noise, and four numbers that describe its surroundings on any grey scale.
+    """Each cell's noise, and four numbers for its surroundings that hold on any grey scale.
 
     They are the logarithms of grain and of texture over the noise, that of the noise over the
     breast's typical noise, and the share of the neighbourhood that is not tissue.
@@ -29,12 +30,11 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     steady = cv2.medianBlur(roughness, 3)
     grainy = (steady[..., 0] > 0).view(np.uint8)
     tissue = cells & grainy
-    # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
     broad = cv2.erode(grainy, DISC) & cells
-    if 20 * np.count_nonzero(broad) <= np.count_nonzero(cells):
+    if np.count_nonzero(broad) <= _LEAST_ROUGH_SHARE * np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
     typical, wide = (quantile(steady[..., band][tissue > 0], 0.5) for band in (1, 2))
-    if wide <= 1.05 * typical:
+    if wide <= _LEAST_TEXTURE_OVER_NOISE * typical:
         raise Refusal(NO_TISSUE)
 
     roughness = _without_outliers(roughness, _usual(steady, tissue, typical))
@@ -51,13 +51,14 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
 
 
 def _usual(roughness: Array, tissue: Array, typical: float) -> Array:
-    """The median over about 24 mm. OpenCV takes so wide a one of bytes only, hence the log."""
+    """The median over about 24 mm, taken on a coarser grid."""
     logarithm = cv2.log(roughness / typical + 1e-3)
-    steps = cv2.addWeighted(logarithm, _STEPS_PER_E, logarithm, 0, 128, dtype=cv2.CV_8U)
-    outside = cv2.merge([np.full_like(tissue, round(v)) for v in cv2.mean(steps, tissue)[:3]])
-    levels = typical * np.exp((np.arange(256, dtype=np.float32) - 128) / _STEPS_PER_E)
-    steps = cv2.copyTo(steps, tissue, outside)
-    return cv2.LUT(cv2.medianBlur(steps, _NEIGHBOURHOOD_CELLS), levels)
+    outside = np.full_like(logarithm, cv2.mean(logarithm, tissue)[:3])
+    filled, size = cv2.copyTo(logarithm, tissue, outside), tissue.shape[::-1]
+    coarse_size = [-(-side // _SHRINK) for side in size]
+    coarse = cv2.resize(filled, coarse_size, interpolation=cv2.INTER_AREA)
+    usual = cv2.medianBlur(coarse, _NEIGHBOURHOOD_CELLS // _SHRINK)
+    return cv2.resize(typical * np.exp(usual), size)
 
 
 def _without_outliers(roughness: Array, usual: Array) -> Array:
@@ -92,7 +93,7 @@ def _measure(pixels: Array, roughness: Array) -> None:
                 roughness[row, column, band] = total / max(4 * (bottom - top) * (stop - start), 1)
 
 
-@kernel
+@subkernel
 def _cell_bounds(cell: int, cells: int, length: int, margin: int) -> tuple[int, int]:
     start, stop = int(cell * length / cells + 0.5), int((cell + 1) * length / cells + 0.5)
     return max(start, margin), min(stop, length - margin)

@@ -8,19 +8,20 @@ import numpy as np
 
 from microcalc.detection.breast import DISC
 from microcalc.detection.classify import Spots
-from microcalc.detection.maps import MAP_MM, Maps
+from microcalc.detection.maps import MAP_MM, Maps, blazing_cells
 from microcalc.detection.picture import MAP_PX
 from microcalc.detection.prepare import Tissue
 from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKind
 
 _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 # A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
-_CERTAIN, _SURE, _POSSIBLE = 4.0, 1.5, -1.5
+# A foreign object must also be blazing, so the network need not be as sure of it.
+_CERTAIN, _POSSIBLE = 4.0, -1.5
+_SURE = {"artery": 1.5, "coarse": 1.5, "foreign": 0.5}
 _LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
 _MOSTLY = 0.5
+_OUTLINE_SLACK_CELLS = 0.7
 _BY_A_CLUSTER, _BY_ANOTHER = 1, 2
-_FOREIGN_HEIGHT = 20
-"""A ligament or the skin can look like a wire, but is seldom so many times the noise."""
 
 
 def find_others(
@@ -30,8 +31,7 @@ def find_others(
     if maps is None:
         return ()
     claimed, others = _covered(clusters, tissue, maps.cluster.shape), []
-    blazing = np.zeros(maps.foreign.shape, bool)
-    blazing[*(spots.xy[spots.heights[:, 0] > _FOREIGN_HEIGHT] // MAP_PX).T[::-1]] = True
+    blazing = blazing_cells(spots, maps.foreign.shape)
     for kind, cells, sure in sorted(_regions(maps), key=lambda region: -len(region[1])):
         if kind == "foreign" and not blazing[cells[:, 1], cells[:, 0]].any():
             continue
@@ -50,7 +50,7 @@ def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array]]:
     highest = np.maximum(np.maximum(maps.artery, maps.coarse), maps.foreign)
     for kind in _KINDS:
         logits = getattr(maps, kind)
-        sure = (logits > _SURE) & (logits == highest)
+        sure = (logits > _SURE[kind]) & (logits == highest)
         if not sure.any():
             continue
         possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), DISC)
@@ -83,7 +83,7 @@ def _other(kind: OtherKind, cells: Array, sure: Array, tissue: Tissue) -> Other:
     shape = np.zeros(np.ptp(cells, axis=0)[::-1] + 1, np.uint8)
     shape[tuple((cells - corner).T[::-1])] = 1
     (contour, *_), _ = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    outline = stored(cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0] + corner)
+    outline = stored(cv2.approxPolyDP(contour, _OUTLINE_SLACK_CELLS, closed=True)[:, 0] + corner)
     x_px, y_px = stored(sure[np.square(sure - sure.mean(axis=0)).sum(axis=1).argmin()]).tolist()
     hull = cv2.convexHull(sure.astype(np.int32))[:, 0]
     size_mm = MAP_MM * max(float(np.linalg.norm(hull[:, None] - hull, axis=2).max()), 1)

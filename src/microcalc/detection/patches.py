@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from microcalc.compiled import kernel
+from microcalc.compiled import kernel, subkernel
 from microcalc.records import Array
 
 REACH_PX = 5
 PATCH_VALUES = (2 * REACH_PX + 1) ** 2
 
+_MIDDLE_WEIGHT, _CORNER_WEIGHT = 1009, 401
+"""Of a patch's lean. They are primes, so that whole grey levels seldom add up to a tie."""
+_UNIT_NOISES = 2.5
 
-@kernel
+
+@subkernel
 def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None:
     """Write the patch around (x, y), less its mean and over the noise, into the start of `out`.
 
@@ -18,7 +22,7 @@ def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None
     """
     right = down = np.int64(0)
     for i in range(-1, 2):
-        weight = 1009 if i == 0 else 401
+        weight = _MIDDLE_WEIGHT if i == 0 else _CORNER_WEIGHT
         right += weight * (np.int64(pixels[y + i, x + 1]) - np.int64(pixels[y + i, x - 1]))
         down += weight * (np.int64(pixels[y + 1, x + i]) - np.int64(pixels[y - 1, x + i]))
         # The next ring settles the ties that whole grey levels leave.
@@ -29,7 +33,7 @@ def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None
     if abs(down) > abs(right):
         across, along = along, across
 
-    flat, side = pixels.reshape(-1), 2 * REACH_PX + 1
+    flat, side = pixels.flat, 2 * REACH_PX + 1
     corner = y * width + x - REACH_PX * (across + along)
     for row in range(side):
         for column in range(side):
@@ -37,7 +41,7 @@ def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None
     total = np.float32(0)
     for i in range(PATCH_VALUES):
         total += out[i]
-    mean, gain = total / np.float32(PATCH_VALUES), np.float32(0.4 / noise)
+    mean, gain = total / np.float32(PATCH_VALUES), np.float32(1 / _UNIT_NOISES / noise)
     for i in range(PATCH_VALUES):
         value = (out[i] - mean) * gain
         # Linear in the noise, a square root far above it.
@@ -47,4 +51,5 @@ def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None
 @kernel
 def write_patches(pixels: Array, xy: Array, noise: Array, out: Array) -> None:
     for i in range(len(xy)):
-        write_patch(pixels, xy[i, 0], xy[i, 1], noise[i], out[i])
+        # In the types that `refine` passes, so that it is compiled once.
+        write_patch(pixels, np.int64(xy[i, 0]), np.int64(xy[i, 1]), np.float64(noise[i]), out[i])

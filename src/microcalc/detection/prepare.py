@@ -71,10 +71,13 @@ class Tissue:
         return held
 
     def noise_at(self, xy: Array) -> Array:
-        return interpolate(self.noise[..., None], xy, *self.pixels.shape)[:, 0]
+        return self._at(xy, self.noise[..., None])[:, 0]
 
     def surroundings_at(self, xy: Array) -> Array:
-        return interpolate(self.surroundings, xy, *self.pixels.shape)
+        return self._at(xy, self.surroundings)
+
+    def _at(self, xy: Array, grid: Array) -> Array:
+        return interpolate(grid, np.ascontiguousarray(xy, float), *self.pixels.shape)
 
 
 def prepare(image: Mammogram) -> Tissue:
@@ -100,5 +103,16 @@ def prepare(image: Mammogram) -> Tissue:
         pixels = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.uint16)
         resample(stored, *corner_px, *step_px, gain, offset, pixels)
     air, cells = gain * breast.air + offset, breast.cells
-    noise = local_noise(pixels, cells)
-    return Tissue(image, pixels, corner_px, step_px, gain, offset, air, cells, *noise)
+    noise, surroundings = local_noise(pixels, cells)
+    return Tissue(
+        image=image,
+        pixels=pixels,
+        corner_px=corner_px,
+        step_px=step_px,
+        gain=gain,
+        offset=offset,
+        air=air,
+        cells=cells,
+        noise=noise,
+        surroundings=surroundings,
+    )

@@ -1,13 +1,11 @@
 """Stage 5: where the scanner resolves more than the working pixels, look again at each spot."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from microcalc.ammlp import Perceptron
-from microcalc.compiled import kernel
+from microcalc.compiled import kernel, subkernel
 from microcalc.detection.breast import quantile
-from microcalc.detection.classify import Spots, odds_against_tissue
+from microcalc.detection.classify import Spots
 from microcalc.detection.patches import PATCH_VALUES, REACH_PX, write_patch
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.detection.resampling import resample
@@ -19,14 +17,17 @@ _LEAST_ODDS = -4
 _SLACK_PX = 1
 _SIDE_PX = 2 * (REACH_PX + _SLACK_PX) + 1
 # A close-up holds the working noise as this many grey levels, around mid-grey.
-_NOISE_LEVELS = 100
+_NOISE_LEVELS, _MID_GREY = 100, 2**15
+_FINE_OVER_WORKING_NOISE = 1.5
+_LEAST_GRAIN = 0.1
+_SPOT_REACH_PX = 2
 
 
 def refine(spots: Spots, tissue: Tissue, network: Perceptron | None) -> Spots:
     if network is None or not tissue.has_detail:
         return spots
     spots = worth_a_look(spots)
-    return replace(spots, odds=odds_against_tissue(network.logits(detail_features(spots, tissue))))
+    return Spots.judged(spots, network.logits(detail_features(spots, tissue)))
 
 
 def worth_a_look(spots: Spots) -> Spots:
@@ -56,26 +57,25 @@ def _write_close_ups(
         x, y = centres[i, 0] + 0.5, centres[i, 1] + 0.5
         gain = _NOISE_LEVELS / np.float64(noise[i])
         left, top = x - step_x * _SIDE_PX / 2, y - step_y * _SIDE_PX / 2
-        resample(
-            pixels, left, top, step_x, step_y, gain, 2**15 - gain * pixels[int(y), int(x)], view
-        )
+        offset = _MID_GREY - gain * pixels[int(y), int(x)]
+        resample(pixels, left, top, step_x, step_y, gain, offset, view)
 
         peak_x = peak_y = middle
         for row in range(middle - _SLACK_PX, middle + _SLACK_PX + 1):
             for column in range(middle - _SLACK_PX, middle + _SLACK_PX + 1):
                 if view[row, column] > view[peak_y, peak_x]:
                     peak_x, peak_y = column, row
-        write_patch(view, peak_x, peak_y, 1.5 * _NOISE_LEVELS, out[i])
-        out[i, -1] = 2 * np.log(0.1 + _grain(view) / _NOISE_LEVELS)
+        write_patch(view, peak_x, peak_y, _FINE_OVER_WORKING_NOISE * _NOISE_LEVELS, out[i])
+        out[i, -1] = 2 * np.log(_LEAST_GRAIN + _grain(view) / _NOISE_LEVELS)
 
 
-@kernel
+@subkernel
 def _grain(view: Array) -> float:
     """The mean distance of a pixel from the mean of its neighbours, away from the spot."""
     total, count = np.int64(0), 0
     for y in range(1, _SIDE_PX - 1):
         for x in range(1, _SIDE_PX - 1):
-            if max(abs(2 * y + 1 - _SIDE_PX), abs(2 * x + 1 - _SIDE_PX)) > 4:
+            if max(abs(y - _SIDE_PX // 2), abs(x - _SIDE_PX // 2)) > _SPOT_REACH_PX:
                 around = np.int64(view[y - 1, x] + view[y + 1, x] + view[y, x - 1] + view[y, x + 1])
                 total += abs(4 * np.int64(view[y, x]) - around)
                 count += 4

@@ -12,8 +12,10 @@ from microcalc.models.settings import Segmentation
 from microcalc.records import Array
 from microcalc.segmentation import kmeans, nearest, som
 
-_SAMPLES = 3000
-_BRIGHTEST_START = (5, 2.6, 9, 1.4)
+_SAMPLES = 2000
+# The classes start at these shares of the brightest one's usual centre, closer where it is dark.
+_BRIGHTEST_START, _DARKEST_START, _START_POWER = (5, 2.6, 9, 1.4), 0.1, 1.5
+_TOLERANCE = 1e-3
 # In units of the noise. Without a ceiling, a few very bright pixels would have the brightest class
 # to themselves, and hide every faint spot.
 _CEILING = np.array([[8], [5], [12], [2.5]], np.float32)
@@ -22,6 +24,8 @@ _SHARPNESS_WEIGHT = 3
 _PLAIN_BRIGHTNESS = 16
 """A sum of the four values. It is about where the brightest of twelve classes begins on average."""
 _LEAST_HEIGHT_SHARE = 0.25
+_LEAST_SHARPNESS, _TALL = 2.7, 7.0
+"""Over half the peaks are blunter and lower than this, and hardly any that a cluster needs."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,12 @@ def segment(enhanced: Array, tissue: Tissue, settings: Segmentation) -> Candidat
     vectors = _vectors(heights)
     # A peak brighter than a bright class's centre counts, whichever centre happens to be nearest.
     brighter = vectors.sum(axis=1) >= min(prototypes[first_bright].sum(), plain)
-    kept = np.flatnonzero((nearest(vectors, prototypes) >= first_bright) | brighter)
+    bright = (nearest(vectors, prototypes) >= first_bright) | brighter
+    # Finer pixels may yet show a speck where the working ones show a blunt peak.
+    if settings.keep_plain_peaks and not tissue.has_detail:
+        height, _, bulk, _ = heights.T
+        bright &= (height - bulk > _LEAST_SHARPNESS) | (height > _TALL)
+    kept = np.flatnonzero(bright)
     kept = kept[clear_of_air(tissue.pixels, xy.take(kept, axis=0), tissue.air)]
     return Candidates(xy.take(kept, axis=0), heights.take(kept, axis=0), prototypes)
 
@@ -86,10 +95,10 @@ def _lattice(tissue: Tissue) -> Array:
 
 def _prototypes(vectors: Array, settings: Segmentation) -> Array:
     count = math.prod(settings.grid)
-    # Starting from even steps of brightness takes chance out of the result.
-    start = np.linspace(0.1, 1, count)[:, None] ** 1.5 * _BRIGHTEST_START
+    # Starting from fixed steps of brightness takes chance out of the result.
+    start = np.linspace(_DARKEST_START, 1, count)[:, None] ** _START_POWER * _BRIGHTEST_START
     if settings.method == "som":
         prototypes = som(vectors, settings.grid, start=start)
     else:
-        prototypes = kmeans(vectors, count, start=start, tolerance=1e-3)
+        prototypes = kmeans(vectors, count, start=start, tolerance=_TOLERANCE)
     return prototypes[np.argsort(prototypes.sum(axis=1))]

@@ -132,7 +132,7 @@ def fibres(rng: Generator) -> Sketch:
         fading = np.hanning(len(spine)) * np.exp(0.2 * waves(rng, len(spine), 1.5))
         sketch.with_grains(spine, fading)
     sketch.canvas = cv2.GaussianBlur(sketch.canvas, (0, 0), 0.6 * sketch.radii_mm[0] / CANVAS_MM)
-    return sketch.at_contrast(between(rng, 1.5, 4))
+    return sketch.at_contrast(between(rng, 1.5, 10))
 
 
 def edge(rng: Generator) -> Sketch:

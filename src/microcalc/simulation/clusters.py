@@ -29,10 +29,12 @@ def punctate(rng: Generator, spread: Distribution, sigma_mm: float, height: floa
 
 def amorphous(rng: Generator, spread: Distribution, sigma_mm: float, height: float) -> Sketch:
     """Many tiny or hazy specks, most of them too faint to be told apart."""
-    xy_mm, _ = spread(rng, _count(rng, 10, 50), 0.15)
+    xy_mm, _ = spread(rng, _count(rng, 8, 50), 0.15)
     seen = specks(xy_mm, rng, sigma_mm * rng.uniform(0.5, 1.3), 0.75 * height)
-    powder_mm = xy_mm.repeat(2, axis=0) + rng.normal(0, 0.3, (2 * len(xy_mm), 2))
-    powder = specks(powder_mm, rng, sigma_mm, height * rng.uniform(0.03, 0.25))
+    # Grains too fine to resolve lie around each, and at times make it a smudge.
+    grains = rng.choice([2, 2, 6])
+    powder_mm = xy_mm.repeat(grains, axis=0) + rng.normal(0, 0.3, (grains * len(xy_mm), 2))
+    powder = specks(powder_mm, rng, sigma_mm, height * rng.uniform(0.03, 0.3))
     return speckled(seen).with_lobes(powder)
 
 

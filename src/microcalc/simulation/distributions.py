@@ -43,7 +43,7 @@ def segmental(rng: Generator, count: int, room_mm: float) -> Places:
 
 
 def regional(rng: Generator, count: int, room_mm: float) -> Places:
-    return _anyhow(rng, cloud(rng, 2 * count + 12, rng.uniform(4, 6.5)))
+    return _anyhow(rng, cloud(rng, 2 * count + 12, rng.uniform(4, 7.5)))
 
 
 DISTRIBUTIONS = {grouped: 57, clumped: 11, linear: 16, segmental: 9, regional: 7}

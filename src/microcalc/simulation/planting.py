@@ -171,15 +171,17 @@ def _mimic(role: Role, site: Array, rng: Generator) -> Placed:
 def _height(tissue: Tissue, rng: Generator, settings: Planting) -> float:
     """Most are faint, where there is most to learn; some are brighter than any real one."""
     height = settings.contrast * rng.lognormal(0, settings.contrast_spread)
-    bright = rng.random() < (0.3 if tissue.has_detail else 0.2)
-    return height * between(rng, 1, 12) if bright else height
+    bright = rng.random() < (0.33 if tissue.has_detail else 0.2)
+    return height * between(rng, 1, 24 if tissue.has_detail else 14) if bright else height
 
 
 def _speckle(
     pixels: Array, tissue: Tissue, places: Array, rng: Generator, settings: Planting
 ) -> Planted:
     """Add lone specks all over. Like dust on a film, they are sharper than the optics allow."""
-    count = rng.poisson(rng.uniform(0.005, 0.05) * len(places)) + 1
+    # A digital detector has no dust, only the breast's own scattered calcifications.
+    per_cell = rng.uniform(0.003, 0.02) if tissue.has_detail else rng.uniform(0.005, 0.05)
+    count = rng.poisson(per_cell * len(places)) + 1
     origins = np.zeros((count, 2))
     lobes = clusters.specks(origins, rng, 0.6 * settings.sigma_mm, 0.8 * settings.contrast)
     sites = rng.choice(places, len(lobes)) + rng.uniform(-3, 3, (len(lobes), 2))

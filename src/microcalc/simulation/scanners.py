@@ -10,6 +10,8 @@ from microcalc.detection.prepare import COARSEST_WITH_DETAIL_MM, WORKING_MM, Tis
 from microcalc.records import Array, Mammogram
 
 _VIEW_PX = 900
+# Of JPEG. On coarse pixels a lower quality is refused, and a higher one changes next to nothing.
+_FINE_QUALITIES, _COARSE_QUALITIES = (65, 100), (86, 96)
 
 
 def as_film(tissue: Tissue, rng: Generator) -> Mammogram:
@@ -62,9 +64,10 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
     pixels = cv2.normalize(pixels, pixels, 0, 1, cv2.NORM_MINMAX).clip(0, 1)
     if rng.random() < 0.2:
         pixels = cv2.pow(pixels, rng.lognormal(0, 0.35))
-    fine = max(image.spacing) <= COARSEST_WITH_DETAIL_MM
-    if rng.random() < (0.4 if fine else 0.3):
-        return replace(image, pixels=_exported(pixels, 65 if fine else 85, rng))
+    if rng.random() < 0.4:
+        fine = max(image.spacing) <= COARSEST_WITH_DETAIL_MM
+        qualities = _FINE_QUALITIES if fine else _COARSE_QUALITIES
+        return replace(image, pixels=_exported(pixels, qualities, rng))
     return replace(image, pixels=(pixels * 2 ** rng.uniform(9, 15.9) + 0.5).astype(np.uint16))
 
 
@@ -77,7 +80,7 @@ def _resized(pixels: Array, rng: Generator) -> Array:
     return pixels
 
 
-def _exported(pixels: Array, least_quality: int, rng: Generator) -> Array:
+def _exported(pixels: Array, qualities: tuple[int, int], rng: Generator) -> Array:
     """In eight bits, and perhaps with CLAHE, equalised, or as a JPEG."""
     levels: Array = cv2.convertScaleAbs(pixels, alpha=255)
     if rng.random() < 0.3:
@@ -86,7 +89,7 @@ def _exported(pixels: Array, least_quality: int, rng: Generator) -> Array:
     elif rng.random() < 0.12:
         levels = cv2.equalizeHist(levels)
     if rng.random() < 0.65:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(least_quality, 100))]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*qualities))]
         encoded = cv2.imencode(".jpg", levels, quality)[1]
         levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
     return levels

@@ -44,7 +44,7 @@ def _perceptron(
 class PictureTraining(Section):
     """How the picture network is trained, on windows from the context network's scenes."""
 
-    epochs: int = Field(default=3, ge=0)
+    epochs: int = Field(default=4, ge=0)
     """With none it stays as it was, or is left out."""
     learning_rate: float = Field(default=0.015, gt=0)
 
@@ -68,6 +68,12 @@ class TomlSettings(Section):
 
 
 class Config(TomlSettings):
+    """The settings of `train`. `Config.read` takes them from a TOML file.
+
+    Example:
+        print(Config(digital_share=0.6, kind="digital").toml())
+    """
+
     digital_share: float = Field(default=0.4, ge=0, le=1)
     """The share of scenes with a digital detector's fine pixels."""
     real_labels: bool = True
@@ -76,8 +82,8 @@ class Config(TomlSettings):
     """What the images are, where their files do not say: one kind, or one for each table."""
     stages: Stages = Stages()
     planting: Planting = Planting()
-    classifier: PerceptronTraining = _perceptron(1200, (80, 32, 32), 10, 0.02)
-    detail: PerceptronTraining = _perceptron(900, (64, 32), 14, 0.03)
+    classifier: PerceptronTraining = _perceptron(2000, (80, 32, 32), 12, 0.02)
+    detail: PerceptronTraining = _perceptron(2700, (64, 32), 14, 0.03)
     context: PerceptronTraining = _perceptron(3000, (64, 32), 25, 0.06)
     picture: PictureTraining = PictureTraining()
 

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from microcalc.models.picture import MAPS, PictureNetwork
 
-# Channels, stride and dilation of each 3 x 3 layer. Together they see about 26 mm.
-_EARLY = (24, 2, 1), (24, 1, 1)
-_LATE = (48, 2, 1), (48, 1, 1), (64, 2, 1), (64, 1, 1), (64, 1, 2), (64, 1, 3)
+# Channels, stride and dilation of each 3 x 3 layer. Together they see about 21 mm.
+_EARLY = ((24, 2, 1),)
+_LATE = (40, 2, 1), (40, 1, 1), (56, 2, 1), (56, 1, 1), (56, 1, 2), (56, 1, 2)
 _FIRST_CHANNELS = 16
 _RARE = -5.0
 _OPSET, _IR_VERSION = 17, 8

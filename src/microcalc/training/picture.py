@@ -23,6 +23,7 @@ _WARM_UP, _MOMENTUM, _WEIGHT_DECAY = 0.03, 0.95, 0.01
 _ADAM_SHARE = 0.3
 _GOING_ON_SHARE = 0.15
 _GAIN_SPREAD = 0.07
+_ALWAYS_KNOWN = torch.tensor([name == "foreign" for name in MAPS])[:, None, None]
 _LOSS_WEIGHTS = 1.0, 2.0, 24.0, 8.0
 """Of missed clusters, false ones, the maps of other findings, and the early layers' maps."""
 
@@ -84,11 +85,11 @@ def _loss(network: Network, pictures: Tensor, parts: Tensor, clusters: Tensor) -
     missed, false = torch.log1p(1 / on[on > 0]).sum() / len(on), torch.log1p(clear).mean()
 
     there = (parts >> torch.arange(len(MAPS), dtype=torch.uint8)[:, None, None] & 1).float()
-    known = (parts < UNKNOWN).float()
+    # What a normal image has of its own may be an artery or coarse, but is hardly ever foreign.
+    known = ((parts < UNKNOWN) | _ALWAYS_KNOWN).float()
     cross_entropy = functional.binary_cross_entropy_with_logits
-    others = cross_entropy(
-        maps[:, 1:], functional.max_pool2d(there[:, 1:], 2), functional.avg_pool2d(known, 2)
-    )
+    coarser = functional.max_pool2d(there[:, 1:], 2), functional.avg_pool2d(known[:, 1:], 2)
+    others = cross_entropy(maps[:, 1:], *coarser)
     losses = torch.stack([missed, false, others, cross_entropy(early, there, known)])
     return losses @ torch.tensor(_LOSS_WEIGHTS)
 

@@ -16,7 +16,7 @@ from microcalc.training.sources import Source, in_parallel
 
 Examples = TypeVar("Examples")
 
-_LABELLED_VIEWS = 4
+_RESCANS = 4
 _MOST_FINE_WEIGHT = 20
 
 
@@ -72,15 +72,15 @@ def _shared_out(total: int, weights: Array, rng: Generator) -> list[int]:
 def labelled_examples(
     sources: Sequence[Source], extract: Callable[[Scene, Generator], Examples], rng: Generator
 ) -> list[Examples]:
-    """The examples from images with located clusters or rejected marks, each in a few guises."""
+    """The examples from images with located clusters or rejected marks, each also rescanned."""
 
     def from_one(job: tuple[Source, Generator]) -> list[Examples]:
         source, rng = job
         tissue = prepare(source.read())
-        guises = (
-            scanners.rescan(tissue.image, tissue.typical_noise, rng) for _ in range(_LABELLED_VIEWS)
+        rescans = (
+            scanners.rescan(tissue.image, tissue.typical_noise, rng) for _ in range(_RESCANS)
         )
-        return [extract(Scene(t, case=source.case), rng) for t in (tissue, *_usable(guises))]
+        return [extract(Scene(t, case=source.case), rng) for t in (tissue, *_usable(rescans))]
 
     batches = in_parallel(from_one, zip(sources, rng.spawn(len(sources)), strict=True))
     return [examples for batch in batches for examples in batch]

@@ -26,6 +26,8 @@ FRINGE = 255
 _CORE_MM, _FRINGE_MM = 1.2, 5.0
 _TELLING_SHARE, _TELLING_CELLS = 0.7, 80
 _MOST_WINDOWS, _MOST_FALSE_MARKS, _FALSE_EVIDENCE = 10, 2, 0.0
+_BRIGHT_HEIGHT = 14
+"""Ligaments and skin of this height must be shown, or they would pass for wires."""
 _JITTER_MM = 7.0
 _OWN_HEIGHT, _OWN_REACH_MM = 8, 3.0
 _CHANCES = {"cluster": 1.0, "artery": 1.0, "coarse": 0.7, "foreign": 0.7, "tissue": 0.5}
@@ -40,7 +42,7 @@ class Windows(NamedTuple):
 
 
 def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> Windows:
-    """Windows on what was planted, and on the tissue that deceives the perceptrons most."""
+    """Windows on what was planted, and on the tissue that is most like it."""
     tissue = scene.tissue
     size = np.maximum(tissue.pixels.shape, WINDOW_PX)[::-1]
     planted = [item for item in scene.planted if item.kind != "strays"]
@@ -51,8 +53,10 @@ def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> Windows:
     ]
     proposals = trace.grouped
     false = _clear_of(planted, proposals.centres, tissue) & (proposals.evidence > _FALSE_EVIDENCE)
+    bright = proposals.spots.xy[proposals.spots.heights[:, 0] > _BRIGHT_HEIGHT]
     centres = [
         *rng.permutation(proposals.centres[false])[:_MOST_FALSE_MARKS],
+        *rng.permutation(bright[_clear_of(planted, bright, tissue)])[:1],
         *rng.permutation(centres),
     ][:_MOST_WINDOWS]
     places = np.reshape(centres, (-1, 2))
