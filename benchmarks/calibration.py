@@ -19,6 +19,7 @@ from planted import DATA
 import microcalc
 from microcalc.datasets import read_truth
 from microcalc.detection import Trace
+from microcalc.detection.describe import distinct_evidence
 from microcalc.detection.prepare import prepare
 from microcalc.evaluation.resampling import RESAMPLES, estimate, number_patients
 from microcalc.models import Model, Scale
@@ -59,7 +60,7 @@ def analysed(image, patient: str, fold: int, model: Model) -> Normal:
     evidence = trace.proposals.evidence
     scores = model.calibration.scale(trace.tissue.has_detail).score(evidence)
     is_mark = np.isin(scores, [cluster.score for cluster in trace.clusters])
-    return Normal(patient, fold, evidence, evidence[is_mark])
+    return Normal(patient, fold, distinct_evidence(trace.proposals), evidence[is_mark])
 
 
 def gather(folder: Path) -> dict[str, list[Normal]]:

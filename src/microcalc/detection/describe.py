@@ -33,7 +33,7 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     order = np.argsort(-proposals.evidence, kind="stable")
     centres = proposals.centres[order]
     scores = calibration.scale(tissue.has_detail).score(proposals.evidence[order])
-    probabilities = proposals.spots.probabilities[:, 0].astype(float) + 1e-9
+    probabilities = _weights(proposals)
     likely = int(np.count_nonzero(scores >= _JOINING_SCORE))
     owners = _owners(centres, proposals.spots.xy, probabilities, likely)
 
@@ -69,6 +69,14 @@ def describe(proposals: Proposals, tissue: Tissue, calibration: Calibration) -> 
     )
 
 
+def distinct_evidence(proposals: Proposals) -> Array:
+    """That of the proposals which would stay apart as marks, whatever the calibration."""
+    ranked = proposals[np.argsort(-proposals.evidence, kind="stable")]
+    owners = _owners(ranked.centres, ranked.spots.xy, _weights(ranked), len(ranked.centres))
+    evidence: Array = ranked.evidence[np.unique(owners[owners >= 0])]
+    return evidence
+
+
 def extent(length_mm: float, width_mm: float, count: int) -> Extent:
     """A word for the geometry alone. It is not a BI-RADS assessment."""
     is_long = count >= _LINE_COUNT and length_mm >= _LINE_MM
@@ -77,6 +85,11 @@ def extent(length_mm: float, width_mm: float, count: int) -> Extent:
     if length_mm > _REGIONAL_MM:
         return "diffuse" if length_mm > _DIFFUSE_MM else "regional"
     return "grouped"
+
+
+def _weights(proposals: Proposals) -> Array:
+    """The spots' probabilities of being calcifications. None is 0, as they are divided by."""
+    return proposals.spots.probabilities[:, 0].astype(float) + 1e-9
 
 
 def _centred(centres: Array, xy: Array, weights: Array, starts: Array, counts: Array) -> Array:

@@ -18,7 +18,8 @@ _REACH = int(2 * _POOLING_CELLS)
 _AROUND = np.arange(-_REACH, _REACH + 1)
 # The picture network's say on plain specks, and on mimics. The perceptrons judge faint specks
 # better, so there it counts more for a cluster than against one.
-_WEIGHTS_FOR, _WEIGHTS_AGAINST = (0.4, 0.7), (0.2, 0.65)
+_WEIGHTS_FOR, _WEIGHTS_AGAINST = (0.4, 0.7), (0.2, 0.5)
+_BENEFIT_OF_DOUBT, _DOUBTFUL_MIMICRY, _BENIGN_LOGITS = 1.3, (0.25, 0.5), (1.0, 3.0)
 _OBJECT_LOGIT, _FRINGE_LOGIT = 0.0, -1.0
 _BESIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
 # The default threshold lies near 0.5, and ten false marks an image near -4.
@@ -50,13 +51,27 @@ def joined(proposals: Proposals, maps: Maps | None) -> Proposals:
     """The evidence becomes a mean of both judges' log-odds, where both have looked."""
     if maps is None:
         return proposals
-    evidence = proposals.evidence.astype(float)
+    evidence = proposals.evidence.copy()
     seen = maps.cluster[cells_of(proposals.centres)] != UNSEEN
+    if not seen.any():
+        return proposals
     mimicry = proposals[seen].mimicry
     up, down = (np.interp(mimicry, (0, 1), each) for each in (_WEIGHTS_FOR, _WEIGHTS_AGAINST))
     more = pooled(maps.cluster, proposals.centres[seen]) - evidence[seen]
     evidence[seen] += np.where(more > 0, up, down) * more
+    evidence[seen] += _BENEFIT_OF_DOUBT * _doubt(proposals[seen], mimicry, maps)
     return replace(proposals, evidence=evidence)
+
+
+def _doubt(proposals: Proposals, mimicry: Array, maps: Maps) -> Array:
+    """From 0 to 1, how far each is bold and half like a mimic, yet no artery and nothing coarse.
+
+    Casts look like that. So do clips and text, but those are far rarer in life than in training.
+    """
+    benign = pooled(np.maximum(maps.artery, maps.coarse), proposals.centres)
+    unexplained = np.interp(benign, _BENIGN_LOGITS, (1, 0))
+    doubt: Array = proposals.boldness * np.interp(mimicry, _DOUBTFUL_MIMICRY, (0, 1)) * unexplained
+    return doubt
 
 
 def pooled(logits: Array, centres: Array) -> Array:

@@ -16,7 +16,7 @@ from microcalc.records import Array
 MAP_MM = MAP_PX * WORKING_MM
 UNSEEN = -30.0
 
-_LEAST_EVIDENCE = -0.5, -2.0
+_LEAST_EVIDENCE = -0.5, -2.75
 """Of plain specks, and of mimics. The picture network seldom lifts a weaker proposal to a mark."""
 _MIMIC_PROBABILITY, _MIMIC_HEIGHT = 0.7, 9
 _BLAZING_HEIGHT = 20

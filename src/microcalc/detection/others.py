@@ -15,9 +15,9 @@ from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKin
 
 _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 # A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
-# A foreign object must also be blazing, so the network need not be as sure of it.
 _CERTAIN, _POSSIBLE = 4.0, -1.5
-_SURE = {"artery": 1.5, "coarse": 1.5, "foreign": 0.5}
+# Tissue can pass for an artery, but hardly for anything coarse, or both blazing and foreign.
+_SURE = {"artery": 1.5, "coarse": 0.3, "foreign": 0.5}
 _LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
 _MOSTLY = 0.5
 _OUTLINE_SLACK_CELLS = 0.7

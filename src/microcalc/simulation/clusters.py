@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from microcalc.records import Array
-from microcalc.simulation.chance import between, heading, path, waves
-from microcalc.simulation.distributions import Places
+from microcalc.simulation.chance import STEP_MM, between, heading, path, waves
+from microcalc.simulation.distributions import Places, duct_tree
 from microcalc.simulation.lobes import HEIGHT, LONG, SHORT, lobes
 from microcalc.simulation.sketch import Sketch
 
@@ -18,6 +18,8 @@ Distribution = Callable[[Generator, int, float], Places]
 
 _CROWDED_SHARE = 0.08
 _MOST_BEADS = 6
+_FAINTEST_DUCT = 7
+"""A fainter one would teach that every ligament is a cluster."""
 
 
 def punctate(rng: Generator, spread: Distribution, sigma_mm: float, height: float) -> Sketch:
@@ -75,12 +77,31 @@ def fine_linear(rng: Generator, spread: Distribution, sigma_mm: float, height: f
     return _solid(rng, bodies, 1.4 * height)
 
 
+def dot_dash(rng: Generator, spread: Distribution, sigma_mm: float, height: float) -> Sketch:
+    """Casts end to end, in one duct or a tree of them. Unlike a drawn line's, no two are alike."""
+    ducts = duct_tree(rng, branches=rng.choice([0, 0, 0, 0, 0, 1, 3]))
+    middle_mm, width_mm = np.vstack(ducts).mean(axis=0), rng.uniform(0.16, 0.5)
+    longest_mm, gap_mm, wobble_mm = rng.uniform(1, 3), rng.uniform(0.3, 1.2), rng.uniform(0, 0.1)
+    bodies = []
+    for duct in ducts:
+        wobble = np.column_stack([waves(rng, len(duct), 0.5) for _ in "xy"])
+        beading = np.exp(rng.uniform(0.03, 0.3) * waves(rng, len(duct), 0.4)).clip(0.5, 1.5)
+        beads = np.column_stack([duct - middle_mm + wobble_mm * wobble, width_mm / 2 * beading])
+        # Casts and gaps take turns.
+        casts_mm = rng.uniform(0.1, longest_mm, len(duct))
+        gaps_mm = width_mm + gap_mm * rng.uniform(0.2, 1.3, len(duct))
+        ends = np.ceil(np.column_stack([casts_mm, gaps_mm]) / STEP_MM).cumsum().astype(int)
+        bodies += np.split(beads, ends[ends < len(duct)])[::2]
+    return _solid(rng, bodies, _FAINTEST_DUCT + height)
+
+
 SHAPES = {
     punctate: 46,
     amorphous: 13,
     fine_pleomorphic: 18,
     coarse_heterogeneous: 8,
-    fine_linear: 15,
+    fine_linear: 13,
+    dot_dash: 8,
 }
 
 

@@ -33,13 +33,7 @@ def linear(rng: Generator, count: int, room_mm: float) -> Places:
 
 
 def segmental(rng: Generator, count: int, room_mm: float) -> Places:
-    """Along a duct and its branches, which fan out from the nipple's side."""
-    angle = rng.uniform(0, 2 * np.pi)
-    ducts = [path(rng, rng.uniform(8, 24), 0.15, 2, angle)]
-    for _ in range(rng.integers(1, 6)):
-        branch = path(rng, rng.uniform(4, 14), 0.2, 2, angle + rng.normal(0, 0.6))
-        ducts.append(branch - branch[0] + rng.choice(ducts[rng.integers(len(ducts))]))
-    return _along(rng, ducts, 2 * count + 4)
+    return _along(rng, duct_tree(rng, branches=int(rng.integers(1, 6))), 2 * count + 4)
 
 
 def regional(rng: Generator, count: int, room_mm: float) -> Places:
@@ -47,6 +41,18 @@ def regional(rng: Generator, count: int, room_mm: float) -> Places:
 
 
 DISTRIBUTIONS = {grouped: 57, clumped: 11, linear: 16, segmental: 9, regional: 7}
+
+
+def duct_tree(rng: Generator, branches: int) -> list[Array]:
+    """The paths of a duct and its branches, which fan out from the nipple's side."""
+    angle = rng.uniform(0, 2 * np.pi)
+    ducts = [path(rng, rng.uniform(8, 24), rng.uniform(0.03, 0.22), 2, angle)]
+    for _ in range(branches):
+        branch = path(
+            rng, rng.uniform(4, 14), rng.uniform(0.05, 0.3), 2, angle + rng.normal(0, 0.6)
+        )
+        ducts.append(branch - branch[0] + rng.choice(ducts[rng.integers(len(ducts))]))
+    return ducts
 
 
 def _anyhow(rng: Generator, xy_mm: Array) -> Places:

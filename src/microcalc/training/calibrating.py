@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microcalc.detection import Trace
+from microcalc.detection.describe import distinct_evidence
 from microcalc.detection.prepare import prepare
 from microcalc.models import Calibration, Model, Scale
 from microcalc.records import Array
@@ -18,7 +19,7 @@ _FEWEST_OF_A_SIZE = 6
 
 
 class FalseMarks(NamedTuple):
-    """The evidence of each proposal in one normal image."""
+    """The evidence of the proposals in one normal image. Those that would join count once."""
 
     source: Source
     evidence: Array
@@ -33,7 +34,8 @@ def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
     """What the `model` proposes in each of its `new_normals` among the `sources`."""
 
     def in_one(source: Source) -> FalseMarks:
-        return FalseMarks(source, Trace(prepare(source.read()), model).proposals.evidence)
+        proposals = Trace(prepare(source.read()), model).proposals
+        return FalseMarks(source, distinct_evidence(proposals))
 
     return in_parallel(in_one, new_normals(sources, model))
 
