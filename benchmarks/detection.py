@@ -22,8 +22,11 @@ from pydicom.encaps import generate_frames
 from threadpoolctl import threadpool_limits
 
 import microcalc
+from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
+from microcalc.simulation.benign import artery
 from microcalc.simulation.lobes import draw, lobes
+from microcalc.simulation.planting import Placed, expose
 
 SHARED = Path(__file__).parents[2] / "shared"
 FILMS = sorted((SHARED / "data" / "mias").glob("*.pgm"))
@@ -57,6 +60,14 @@ def crowded(image):
     return replace(image, pixels=pixels.astype(np.uint16))
 
 
+def arterial(image):
+    """The phantom with 30 calcified arteries."""
+    rng, tissue = np.random.default_rng(0), prepare(image)
+    sites = tissue.to_working(rng.uniform((10, 45), (65, 135), (30, 2)) / image.spacing_mm)
+    pixels = expose(tissue, [Placed("artery", "", artery(rng), site) for site in sites])[0].pixels
+    return replace(image, pixels=pixels.astype(np.uint16))
+
+
 def main(scratch):
     words = sys.executable, SHARED / "baseline.py", *FILMS[3::14]
     ratio = subprocess.check_output(words, env=os.environ | {"OMP_NUM_THREADS": "1"}, text=True)
@@ -74,12 +85,14 @@ def main(scratch):
     images = {
         "a film": film,
         "a 256 x 256 crop": replace(film, pixels=phantom(0, 0.2)[0].pixels[320:576, :256]),
-        "7 megapixels": phantom(0, 0.058)[0],
+        "7 megapixels": phantom(0, 0.058, clusters=0)[0],
         "7 megapixels, 5,000 calcifications": crowded(phantom(0, 0.058)[0]),
+        "7 megapixels, 30 arteries": arterial(phantom(0, 0.058)[0]),
         "26 megapixels": phantom(0, 0.03)[0],
         "104 megapixels": phantom(0, 0.015)[0],
     }
     unit = best(lambda: microcalc.detect(film))
+    print(f"a film: {1000 * unit:.1f} ms")
     for number, (name, image) in enumerate(images.items()):
         path, out = scratch / f"{number}.pgm", scratch / str(number)
         cv2.imwrite(path, image.pixels)
