@@ -32,7 +32,7 @@ def fill(outline: Outline, shape: tuple[int, ...]) -> tuple[Box, NDArray[np.bool
     crossing = x[side] + (rows[row] - y[side]) * np.diff(x)[side] / np.diff(y)[side]
     crossings = np.zeros((len(rows), right - left + 1), np.uint8)
     np.add.at(crossings, (row, np.ceil(crossing).clip(left, right).astype(int) - left), 1)
-    return box, crossings[:, :-1].cumsum(axis=1) % 2 == 1
+    return box, crossings[:, :-1].cumsum(axis=1, dtype=np.uint8) & 1 == 1
 
 
 def labelled(outlines: Sequence[Outline], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -59,12 +59,11 @@ def _calcified(
     least = np.maximum(_SHARE_OF_NEAR * cv2.dilate(heights, np.ones(near[::-1])), _LEAST_HEIGHT)
     detail = cv2.absdiff(heights, cv2.blur(heights, fine.tolist()))
     wall = (inside & (heights >= least)).view(np.uint8)
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(wall)
-    for label, (left, top, width, height, _) in enumerate(boxes.tolist()[1:], 1):
-        box = np.s_[top : top + height, left : left + width]
-        own = labels[box] == label
-        if heights[box][own].max() < _SURE_HEIGHT or detail[box][own].mean() < _LEAST_DETAIL:
-            wall[box][own] = 0
+    on_wall = np.divmod(np.flatnonzero(wall.view(bool)), wall.shape[1])
+    parts = cv2.connectedComponents(wall)[1][on_wall]
+    is_sure = np.bincount(parts, heights[on_wall] >= _SURE_HEIGHT) > 0
+    is_rough = np.bincount(parts, detail[on_wall] - _LEAST_DETAIL) >= 0
+    wall[on_wall] = (is_sure & is_rough)[parts]
     # OpenCV's contours join the centres of pixels. With each pixel doubled, those give its corners.
     doubled = cv2.resize(wall, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     for contour in cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:

@@ -8,7 +8,8 @@ import numpy as np
 from microcalc.ammlp import Perceptron
 from microcalc.compiled import kernel
 from microcalc.detection.breast import CELL_MM
-from microcalc.detection.group import REACH_MM, Proposals, rows_between
+from microcalc.detection.group import REACH_MM, Proposals
+from microcalc.detection.nearby import rows_between
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.records import Array
 

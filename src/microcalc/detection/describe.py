@@ -3,8 +3,9 @@
 import numpy as np
 
 from microcalc.compiled import kernel
-from microcalc.detection.group import REACH_MM, Proposals, rows_between
+from microcalc.detection.group import REACH_MM, Proposals
 from microcalc.detection.measure import measure
+from microcalc.detection.nearby import nearest_within
 from microcalc.detection.parting import root_of
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models import Calibration
@@ -113,24 +114,12 @@ def _owners(centres: Array, xy: Array, probabilities: Array, likely: int) -> Arr
 
     Among the first `likely` proposals, those that touch hand their spots to the best one.
     """
-    owners, best = np.full(len(xy), -1), np.zeros(len(centres) + 1)
-    _find_nearest(centres, xy, np.full(len(xy), _REACH_PX**2), owners)
+    (owners, _), best = nearest_within(_REACH_PX, centres, xy), np.zeros(len(centres) + 1)
     np.maximum.at(best, owners, probabilities)
     owners[probabilities < np.minimum(_MEMBER_PROBABILITY, best[owners] / 2)] = -1
     joinable = np.flatnonzero((owners >= 0) & (owners < likely))
     owners[joinable] = _join(xy[joinable], owners[joinable], np.arange(likely))
     return owners
-
-
-@kernel
-def _find_nearest(centres: Array, xy: Array, squares: Array, nearest: Array) -> None:
-    for i in range(len(centres)):
-        x, y = centres[i, 0], centres[i, 1]
-        first, stop = rows_between(xy, y - _REACH_PX, y + _REACH_PX)
-        for j in range(first, stop):
-            dx, dy = xy[j, 0] - x, xy[j, 1] - y
-            if dx * dx + dy * dy < squares[j]:
-                nearest[j], squares[j] = i, dx * dx + dy * dy
 
 
 @kernel

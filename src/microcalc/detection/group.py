@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from microcalc.compiled import kernel, subkernel
+from microcalc.compiled import kernel
 from microcalc.detection.classify import Spots
+from microcalc.detection.nearby import rows_between
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.models.settings import Grouping
 from microcalc.records import Array
@@ -70,21 +71,6 @@ def group(spots: Spots, settings: Grouping) -> Proposals:
     best = _far_apart(centres, order[density[order] >= settings.min_density], REACH_MM / WORKING_MM)
     speckle = float(weights[seeds] @ np.exp(2 * (weights[seeds] - density)))
     return Proposals(spots, centres[best], speckle, evidence=np.log(density[best]))
-
-
-@subkernel
-def rows_between(xy: Array, top: float, bottom: float) -> tuple[int, int]:
-    """The range of spots, which are sorted by row, from `top` down to `bottom`."""
-    return _first_from(xy, top), _first_from(xy, math.floor(bottom) + 1.0)
-
-
-@subkernel
-def _first_from(xy: Array, y: float) -> int:
-    low, high = 0, len(xy)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if xy[middle, 1] < y else (low, middle)
-    return low
 
 
 @kernel

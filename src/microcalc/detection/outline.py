@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from microcalc.detection.claims import share_out
+from microcalc.detection.nearby import nearest_within
 from microcalc.detection.parting import part, run_mm
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.detection.summits import PLAIN, climb, rises_of
@@ -103,10 +104,10 @@ def _neighbours(
     if not len(peaks):
         return peaks, np.zeros(0), peaks
     rises, radii_mm, clear_shares = rises_of(terrain, peaks, np.full(len(peaks), window))
-    found_mm, spots_mm = ((each * terrain.pixel_mm).astype("f4") for each in (found, xy[spots]))
-    gaps_mm, nearest = map(np.ravel, cv2.batchDistance(found_mm, spots_mm, cv2.CV_32F, K=1))
+    spots_mm, found_mm = xy[spots] * terrain.pixel_mm, found * terrain.pixel_mm
+    nearest, gaps_mm = nearest_within(_NEIGHBOUR_MM, spots_mm, found_mm)
     # The wider a bump of mere tissue, the higher it is.
     plain = PLAIN * np.sqrt(radii_mm / _PLAIN_RING_MM)
     is_plain = rises >= np.where(gaps_mm <= _BESIDE_MM, _PLAIN_BESIDE, plain)
-    is_plain &= (clear_shares >= _CLEAR_SHARE) & (gaps_mm <= _NEIGHBOUR_MM)
+    is_plain &= (clear_shares >= _CLEAR_SHARE) & (nearest >= 0)
     return peaks[is_plain], rises[is_plain], spots[nearest[is_plain]]
