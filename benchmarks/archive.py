@@ -90,7 +90,7 @@ def show(what, value):
     print(f"{what:64} {value:8.2f}", flush=True)
 
 
-def rate(seconds=50):
+def rate(seconds=15):
     costs = []
     for path in islice(cycle(films()), 20):
         began = time.thread_time()
@@ -119,7 +119,7 @@ def scale():
     show("seconds to resume the finished 20,000", detect(large, out=out)[0])
 
 
-def dicom(number=500):
+def dicom(number=300):
     files = sorted(DATA.glob("dicom/ge-*"))
     if files := [file for file in files if file.stat().st_size > 2**20]:
         folder = links(files, number)

@@ -22,7 +22,7 @@ _WEIGHTS_FOR, _WEIGHTS_AGAINST = (0.4, 0.7), (0.2, 0.5)
 _BENEFIT_OF_DOUBT, _DOUBTFUL_MIMICRY, _BENIGN_LOGITS = 1.3, (0.25, 0.5), (1.0, 3.0)
 _OBJECT_LOGIT, _FRINGE_LOGIT = 0.0, -1.0
 _BESIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
-# The default threshold lies near 0.5, and ten false marks an image near -4.
+# The default threshold lies near 0.25, and ten false marks an image near -4.
 _SURE, _POSSIBLE, _HOPELESS = 2.5, -2.5, -4.0
 _FEWEST_KEPT = 5
 
