@@ -13,7 +13,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let sums vectorise, yet keep NaN and infinity meaningful.
 _RELAXED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS = {"fastmath": _RELAXED_ARITHMETIC, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": _RELAXED_ARITHMETIC,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:

@@ -154,7 +154,8 @@ def _large_parts(cells: Array) -> Array:
 
 def _without_skin(cells: Array, blank: Array) -> Array:
     """Erode the breast, except at the chest wall, a crop's edge, or the edge of a blank area."""
-    padded = cv2.copyMakeBorder(cells | blank, 2, 2, 2, 2, cv2.BORDER_CONSTANT)
+    inside: Array = cells | blank
+    padded: Array = cv2.copyMakeBorder(inside, 2, 2, 2, 2, cv2.BORDER_CONSTANT)
     for side in padded, padded[::-1], padded.T, padded.T[::-1]:
         # The outermost line of cells may straddle a cut, and is then ragged.
         outermost = side[2:4]

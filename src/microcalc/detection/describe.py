@@ -90,7 +90,8 @@ def extent(length_mm: float, width_mm: float, count: int) -> Extent:
 
 def _weights(proposals: Proposals) -> Array:
     """The spots' probabilities of being calcifications. None is 0, as they are divided by."""
-    return proposals.spots.probabilities[:, 0].astype(float) + 1e-9
+    weights: Array = proposals.spots.probabilities[:, 0].astype(float) + 1e-9
+    return weights
 
 
 def _centred(centres: Array, xy: Array, weights: Array, starts: Array, counts: Array) -> Array:

@@ -51,11 +51,10 @@ def joined(proposals: Proposals, maps: Maps | None) -> Proposals:
     """The evidence becomes a mean of both judges' log-odds, where both have looked."""
     if maps is None:
         return proposals
-    evidence = proposals.evidence.copy()
     seen = maps.cluster[cells_of(proposals.centres)] != UNSEEN
     if not seen.any():
         return proposals
-    mimicry = proposals[seen].mimicry
+    evidence, mimicry = proposals.evidence.copy(), proposals[seen].mimicry
     up, down = (np.interp(mimicry, (0, 1), each) for each in (_WEIGHTS_FOR, _WEIGHTS_AGAINST))
     more = pooled(maps.cluster, proposals.centres[seen]) - evidence[seen]
     evidence[seen] += np.where(more > 0, up, down) * more
@@ -79,7 +78,8 @@ def pooled(logits: Array, centres: Array) -> Array:
     rows, columns = (cells[:, None] + _AROUND for cells in cells_of(centres))
     x, y = ((centres + 0.5) / MAP_PX - 0.5).T[..., None]
     squares = ((rows - y)[:, :, None] ** 2 + (columns - x)[:, None] ** 2) / _POOLING_CELLS**2
-    padded = cv2.copyMakeBorder(logits, *4 * [_REACH], cv2.BORDER_CONSTANT, value=(UNSEEN,))
+    rim = _REACH, _REACH, _REACH, _REACH
+    padded = cv2.copyMakeBorder(logits, *rim, cv2.BORDER_CONSTANT, value=(UNSEEN,))
     near = padded[_REACH + rows[:, :, None], _REACH + columns[:, None]]
     summed: Array = np.log(np.exp(near - squares**2 / 2).sum(axis=(1, 2)))
     return summed

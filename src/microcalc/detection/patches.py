@@ -14,7 +14,9 @@ _UNIT_NOISES = 2.5
 
 
 @subkernel
-def write_patch(pixels: Array, x: int, y: int, noise: float, out: Array) -> None:
+def write_patch(
+    pixels: Array, x: int | np.int64, y: int | np.int64, noise: float, out: Array
+) -> None:
     """Write the patch around (x, y), less its mean and over the noise, into the start of `out`.
 
     It is first turned and mirrored so that its centre leans right, and then down. The networks thus
