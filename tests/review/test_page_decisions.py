@@ -99,14 +99,14 @@ def test_a_double_click_is_one_decision(page, link):
 
 def test_keys_typed_ahead_or_after_a_failure_are_dropped(page, link):
     visit(page, link)
-    page.route("**/api/decide?*", lambda request: request.abort())
-    press(page, "a")
-    page.unroute("**/api/decide?*")
-    press(page, *"rrfaf")
+    page.route("**/api/decide?*", lambda request: request.abort(), times=1)
+    press(page, *"arrfaf")
     expect(page.get_by_role("alert")).to_contain_text("Not saved, on a.png")
     assert stored() == []
 
     press(page, "Escape")
+    page.evaluate("new Promise(requestAnimationFrame)")  # The stage may refit without the message.
+    settle(page)
     with held(page, "decide"):
         page.keyboard.type("arrfaf")
     settle(page)
