@@ -26,7 +26,7 @@ class PictureNetwork:
 def _session(graph: bytes) -> Any:
     import onnxruntime
 
-    # On some systems it would otherwise report its use to its makers.
+    # On Windows it also reports through the system's event tracing.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Images are spread over the cores, and no two windows need be of one size.
