@@ -1,4 +1,4 @@
-"""What microcalc 0.1.0 stored still opens whole. `released/make.py` says how it was made."""
+"""What earlier releases stored still opens whole. The scripts in `released/` made it."""
 
 import csv
 import json
@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import cv2
 import httpx
 import pandas as pd
 import pydicom
@@ -17,17 +18,29 @@ import microcalc
 from microcalc import MicrocalcError, detect_all, load_results
 from microcalc.datasets import read_truth
 from microcalc.evaluation import Protocol, evaluate
+from microcalc.layout import FOLDERS
+from microcalc.records import Remark
 from microcalc.results import Record, export
 from microcalc.review import Store, export_truth
 
-RELEASED = Path(__file__).with_name("released") / "0.1.0"
-TABLES = "images", "clusters", "calcifications", "exams"
+FORMATS = {"0.1.0": 1, "0.2.0": 2}
+KEPT = {"0.1.0": [], "0.2.0": ["site", "StudyDate"]}
+
+
+@pytest.fixture(params=FORMATS)
+def version(request):
+    return request.param
 
 
 @pytest.fixture
-def old(tmp_path):
+def released(version):
+    return Path(__file__).with_name("released") / version
+
+
+@pytest.fixture
+def old(released, tmp_path):
     """A copy whose records point at the copied images, as if the runs had been made there."""
-    folder = shutil.copytree(RELEASED, tmp_path.resolve() / "old")
+    folder = shutil.copytree(released, tmp_path.resolve() / "old")
     for record in folder.glob("*/results.sqlite"):
         with closing(sqlite3.connect(record)) as db, db:
             db.execute(
@@ -46,40 +59,47 @@ def content(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def assert_tables_as_released(folder):
-    for name in TABLES:
-        with (RELEASED / f"results/{name}.csv").open() as a, (folder / f"{name}.csv").open() as b:
+def assert_tables_as_released(folder, released):
+    for table in released.glob("results/*.csv"):
+        with table.open() as a, (folder / table.name).open() as b:
             for then, now in zip(csv.DictReader(a), csv.DictReader(b), strict=True):
                 assert then.items() <= now.items()
 
 
-def test_a_results_folder_loads_whole_and_is_left_untouched():
-    before, results = content(RELEASED), load_results(RELEASED / "results")
-    for name in TABLES:
-        then = pd.read_csv(RELEASED / f"results/{name}.csv")
-        now = getattr(results, name)[then.columns]
+def test_a_results_folder_loads_whole_and_is_left_untouched(released, version):
+    before, results = content(released), load_results(released / "results")
+    for table in released.glob("results/*.csv"):
+        then = pd.read_csv(table, dtype=dict.fromkeys(KEPT[version], str))
+        now = getattr(results, table.stem)[then.columns]
         pd.testing.assert_frame_equal(now, then.astype(now.dtypes), rtol=1e-14)
     assert results.others.empty
-    assert results.images[["input", "view_modifier"]].isna().all(axis=None)
-    assert content(RELEASED) == before
+    assert results.images.view_modifier.isna().all()
+    assert results.images.input.isna().all() == (version == "0.1.0")
+    assert content(released) == before
 
 
-def test_it_is_exported_with_or_without_an_upgrade_and_keeps_every_proposal(old):
+def test_it_is_exported_with_or_without_an_upgrade_and_keeps_every_proposal(old, released, version):
     def everything():
         with Record.open(old / "results") as record:
             entries = list(record.entries())
-            assert record.run.version == "0.1.0"
+            assert record.run.version == version
             assert entries[-1].input.read().pixel_hash == entries[-1].facts.pixel_hash
             return record.marks(), [record.findings(entry.image) for entry in entries]
 
-    before, dicom = everything(), content(old / "results/dicom")
+    def files():
+        """A study's report is made anew, since its images are copies with other dates."""
+        exported = content(old / "results").items()
+        return {p: "study" in p.name or data for p, data in exported if p.parent.name in FOLDERS}
+
+    before = everything(), files()
     with Record.open(old / "results") as record:
         export(record)
-    assert_tables_as_released(old / "results")
-    summary = detect_all(old / "images/list.csv", old / "results", spacing_mm=0.2, min_score=0.5)
-    assert (summary.reused, "microcalc 0.1.0" in str(summary)) == (5, True)
-    assert_tables_as_released(old / "results")
-    assert (everything(), content(old / "results/dicom")) == (before, dicom)
+    assert_tables_as_released(old / "results", released)
+    options = {"spacing_mm": 0.2, "min_score": 0.5, "keep": KEPT[version]}
+    summary = detect_all(old / "images/list.csv", old / "results", **options)
+    assert (summary.reused, f"microcalc {version}" in str(summary)) == (5, True)
+    assert_tables_as_released(old / "results", released)
+    assert (everything(), files()) == before
 
 
 def test_it_gains_new_exports_under_its_own_model_whatever_is_shipped_today(old):
@@ -98,13 +118,13 @@ def test_it_gains_new_exports_under_its_own_model_whatever_is_shipped_today(old)
     assert results.exams.StudyDate.tolist() == ["20230102", "20240102"]
 
 
-def test_a_stopped_run_shows_what_is_pending_and_stays_for_its_own_version_to_finish(old):
+def test_a_stopped_run_shows_what_is_pending_and_stays_for_its_own_version_to_finish(old, version):
     results = load_results(old / "stopped")
     assert results.images.status.tolist() == ["analysed"] * 2 + ["pending"] * 3
-    with pytest.raises(MicrocalcError, match=r"microcalc was 0\.1\.0"):
+    with pytest.raises(MicrocalcError, match=f"microcalc was {version}"):
         detect_all(old / "images/list.csv", old / "stopped", spacing_mm=0.2)
     with closing(sqlite3.connect(old / "stopped/results.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("PRAGMA user_version").fetchone() == (FORMATS[version],)
 
 
 def test_its_decisions_export_the_same_truth_on_which_it_is_evaluated(old):
@@ -114,7 +134,7 @@ def test_its_decisions_export_the_same_truth_on_which_it_is_evaluated(old):
     (froc,) = evaluate(
         old / "again.csv", old / "results", protocol=Protocol(resamples=0)
     ).everything.frocs
-    scores = pd.read_csv(RELEASED / "results/clusters.csv").score
+    scores = pd.read_csv(old / "results/clusters.csv").score
     assert sorted(froc.cluster_scores) == pytest.approx(sorted(scores))
 
 
@@ -129,9 +149,20 @@ def test_the_review_page_shows_its_marks_and_decisions(old, serve):
     assert (best["proposal"]["score"], best["decision"]["verdict"]) == (first["score"], "accepted")
 
 
-def test_a_trained_model_opens_and_finds_its_cluster():
-    model, stored = microcalc.load_model(RELEASED / "model"), RELEASED / "model/model.json"
+def test_a_trained_model_opens_and_finds_its_cluster(released, version):
+    model, stored = microcalc.load_model(released / "model"), released / "model/model.json"
     assert model.digest == json.loads(stored.read_text())["digest"]
-    assert len(model.seen) == 8
-    best = microcalc.detect(RELEASED / "images/a-left.dcm", model).clusters[0]
+    assert (len(model.seen), bool(model.picture)) == (8, version != "0.1.0")
+    best = microcalc.detect(released / "images/a-left.dcm", model).clusters[0]
     assert math.dist((best.x_px, best.y_px), (56, 56)) < 15
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
+def test_its_remarks_and_outlines_are_all_there(old):
+    reviews = Store(old / "decisions.sqlite").reviews().values()
+    remarks = {decision.remark for review in reviews for decision in review.decisions}
+    assert remarks == {Remark(), Remark(label="amorphous"), Remark("artery", note="tram line")}
+    with Record.open(old / "results") as record:
+        mask = record.findings("a-left.dcm").mask()
+    assert mask.any()
+    assert (mask == cv2.imread(old / "results/masks/a-left.dcm.png", cv2.IMREAD_UNCHANGED)).all()
