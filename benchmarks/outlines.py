@@ -18,7 +18,7 @@ from detection import crowded
 from threadpoolctl import threadpool_limits
 
 import microcalc
-from microcalc.detection.measure import measure
+from microcalc.detection.outlining.measure import measure
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
 

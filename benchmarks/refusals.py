@@ -18,8 +18,8 @@ import microcalc
 from microcalc import Refusal
 from microcalc.datasets import read_truth
 from microcalc.detection import Trace
-from microcalc.detection.breast import CELL_MM
-from microcalc.detection.degradation import check_detail
+from microcalc.detection.breast.mask import CELL_MM
+from microcalc.detection.checks.lost_detail import check_detail
 from microcalc.detection.prepare import WORKING_MM, prepare
 from microcalc.records import Acquisition
 

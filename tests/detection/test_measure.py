@@ -12,8 +12,8 @@ from skimage.measure import regionprops
 
 import microcalc
 from microcalc import Cluster, Findings, Mammogram, Other
-from microcalc.detection.arteries import measure_arteries
-from microcalc.detection.measure import measure
+from microcalc.detection.others.arteries import measure_arteries
+from microcalc.detection.outlining.measure import measure
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
 

@@ -8,10 +8,10 @@ import pytest
 
 from microcalc import Mammogram, load_model
 from microcalc.detection import Trace
-from microcalc.detection.breast import DISC
 from microcalc.detection.examine import examine
 from microcalc.detection.maps import UNSEEN
 from microcalc.detection.painting import painted_out
+from microcalc.detection.pixels.grids import DISC
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
 

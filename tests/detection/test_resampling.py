@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microcalc.detection.resampling import resample
+from microcalc.detection.pixels.resampling import resample
 
 sides = st.integers(4, 60)
 

@@ -79,5 +79,5 @@ def test_training_learns_the_class_that_the_reason_names(tmp_path):
         sources = survey([case, Case(tmp_path / "normal.tif", "normal", "b", 0.2)])
         stages = trace(image, fit(sources, config, 0, load_model()))
         plain = labels_of(stages.candidates, rejected(stages, circle, "artery")) == MIMIC
-        odds[reason] = stages.classified.odds[plain, 1].mean()
+        odds[reason] = stages.classified.log_odds[plain, 1].mean()
     assert odds["artery"] > odds["nothing"] + 1

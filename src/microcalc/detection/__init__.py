@@ -1,6 +1,10 @@
-"""The detector: one file a stage, and `detector.py`, which lists them."""
+"""The detector. Each of its nine stages is a file here, and `detector.py` gives their order:
 
-from microcalc.detection.breast import breast_mask
+prepare, enhance, segment, classify, refine, group, confirm, examine, describe.
+The folders hold what the stages draw on.
+"""
+
+from microcalc.detection.breast.mask import breast_mask
 from microcalc.detection.detector import Trace, detect, trace
 from microcalc.detection.explain import Explanation, explain
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from microcalc.ammlp import Perceptron
-from microcalc.detection.patches import PATCH_VALUES, write_patches
+from microcalc.detection.features.patches import PATCH_VALUES, write_patches
 from microcalc.detection.prepare import Tissue
 from microcalc.detection.segment import Candidates
 from microcalc.models.settings import Classification
@@ -17,7 +17,7 @@ TISSUE, CALCIFICATION, MIMIC = range(3)
 """The classes. A mimic is a coarse calcification, a calcified artery or a foreign object."""
 
 _WINDOWS_PX = (3, 5, 7, 9)
-_MOST_ODDS = 30
+_MOST_LOG_ODDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,16 @@ class Spots:
 
     xy: Array
     heights: Array
-    odds: Array
+    log_odds: Array
     probabilities: Array
     """Columns for calcification and mimic."""
 
     @classmethod
     def judged(cls, peaks: Candidates | Self, logits: Array) -> Self:
         """The `peaks` with a network's verdict: its `logits` for the three classes."""
-        odds = logits[:, CALCIFICATION:] - logits[:, :CALCIFICATION]
-        ratios = np.exp(np.minimum(odds, _MOST_ODDS))
-        return cls(peaks.xy, peaks.heights, odds, ratios / (1 + ratios[:, :1] + ratios[:, 1:]))
+        log_odds = logits[:, CALCIFICATION:] - logits[:, :CALCIFICATION]
+        ratios = np.exp(np.minimum(log_odds, _MOST_LOG_ODDS))
+        return cls(peaks.xy, peaks.heights, log_odds, ratios / (1 + ratios[:, :1] + ratios[:, 1:]))
 
     def __getitem__(self, chosen: Array) -> Self:
         return type(self)(*(array.take(chosen, axis=0) for array in vars(self).values()))

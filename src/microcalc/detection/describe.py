@@ -4,9 +4,9 @@ import numpy as np
 
 from microcalc.compiled import kernel
 from microcalc.detection.group import REACH_MM, Proposals
-from microcalc.detection.measure import measure
-from microcalc.detection.nearby import nearest_within
-from microcalc.detection.parting import root_of
+from microcalc.detection.outlining.measure import measure
+from microcalc.detection.outlining.watershed import root_of
+from microcalc.detection.pixels.nearby import nearest_within
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models import Calibration
 from microcalc.records import Array, Cluster, Extent

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
 from microcalc.ammlp import Perceptron
-from microcalc.detection.arteries import measure_arteries
 from microcalc.detection.checks import checked
 from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
@@ -15,7 +14,8 @@ from microcalc.detection.enhance import enhance
 from microcalc.detection.examine import examine, joined
 from microcalc.detection.group import Proposals, group
 from microcalc.detection.maps import Maps, look
-from microcalc.detection.others import find_others
+from microcalc.detection.others.arteries import measure_arteries
+from microcalc.detection.others.regions import find_others
 from microcalc.detection.painting import painted_out
 from microcalc.detection.prepare import Tissue, prepare
 from microcalc.detection.refine import refine

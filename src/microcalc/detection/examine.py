@@ -6,10 +6,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from microcalc.detection.breast import DISC
+from microcalc.detection.features.windows import MAP_PX
 from microcalc.detection.group import REACH_MM, Proposals
 from microcalc.detection.maps import MAP_MM, UNSEEN, Maps, blazing_cells, cells_of
-from microcalc.detection.picture import MAP_PX
+from microcalc.detection.pixels.grids import DISC
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.records import Array
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from microcalc.detection.detector import Trace
-from microcalc.detection.peaks import measure_heights
+from microcalc.detection.pixels.peaks import measure_heights
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.detection.segment import classes
 from microcalc.records import Array

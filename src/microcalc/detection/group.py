@@ -8,7 +8,7 @@ import numpy as np
 
 from microcalc.compiled import kernel
 from microcalc.detection.classify import Spots
-from microcalc.detection.nearby import rows_between
+from microcalc.detection.pixels.nearby import rows_between
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.models.settings import Grouping
 from microcalc.records import Array

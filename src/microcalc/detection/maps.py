@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from microcalc.detection.classify import Spots
+from microcalc.detection.features.windows import BLOCK_PX, MAP_PX, picture
 from microcalc.detection.group import Proposals
-from microcalc.detection.picture import BLOCK_PX, MAP_PX, picture
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.models.picture import MAPS, PictureNetwork
 from microcalc.records import Array

@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from microcalc.detection.picture import MAP_PX
+from microcalc.detection.features.windows import MAP_PX
+from microcalc.detection.pixels.grids import NEIGHBOURS
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.thumbnail import NEIGHBOURS
 from microcalc.records import Array
 
 _OBJECT_HEIGHT = 12

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from microcalc.detection.breast import find_breast
-from microcalc.detection.noise import local_noise
-from microcalc.detection.resampling import interpolate, resample
+from microcalc.detection.breast.mask import find_breast
+from microcalc.detection.pixels.noise import local_noise
+from microcalc.detection.pixels.resampling import interpolate, resample
 from microcalc.records import Array, Mammogram
 
 WORKING_MM = 0.2

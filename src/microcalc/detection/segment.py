@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from microcalc.detection.patches import REACH_PX
-from microcalc.detection.peaks import clear_of_air, find_peaks, measure_heights
+from microcalc.detection.pixels.peaks import REACH_PX, clear_of_air, find_peaks, measure_heights
 from microcalc.detection.prepare import Tissue
 from microcalc.models.settings import Segmentation
 from microcalc.records import Array

@@ -3,7 +3,7 @@
 import numpy as np
 
 from microcalc.detection import Trace
-from microcalc.detection.picture import MAP_PX
+from microcalc.detection.features.windows import MAP_PX
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.records import Array, Circle, Cluster
 from microcalc.review.decisions import SAME_PLACE_MM, pairs

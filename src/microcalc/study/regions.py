@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from microcalc.detection.breast import CELL_MM
+from microcalc.detection.breast.mask import CELL_MM
 from microcalc.detection.prepare import WORKING_MM, Tissue, prepare
 from microcalc.errors import MicrocalcError
 from microcalc.records import Array, Circle, Mammogram

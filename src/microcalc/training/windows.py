@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from microcalc.detection import Trace
-from microcalc.detection.picture import BLOCK_PX, BRIGHTEST, MAP_PX, ZOOM, picture
+from microcalc.detection.features.windows import BLOCK_PX, BRIGHTEST, MAP_PX, ZOOM, picture
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.records import Array
 from microcalc.simulation import Planted

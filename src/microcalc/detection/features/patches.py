@@ -3,9 +3,9 @@
 import numpy as np
 
 from microcalc.compiled import kernel, subkernel
+from microcalc.detection.pixels.peaks import REACH_PX
 from microcalc.records import Array
 
-REACH_PX = 5
 PATCH_VALUES = (2 * REACH_PX + 1) ** 2
 
 _MIDDLE_WEIGHT, _CORNER_WEIGHT = 1009, 401

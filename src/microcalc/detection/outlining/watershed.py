@@ -1,12 +1,12 @@
-"""Which places of the terrain belong to which calcification."""
+"""Which places of the sheet belong to which calcification."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from microcalc.compiled import kernel, subkernel
-from microcalc.detection.summits import PLAIN, rises_of
-from microcalc.detection.terrain import Terrain
+from microcalc.detection.outlining.background import Sheet
+from microcalc.detection.outlining.peak_heights import PLAIN, rises_of
 from microcalc.records import Array
 
 _PEAK_NOISE = 1.2
@@ -24,12 +24,12 @@ class Parts(NamedTuple):
     """The calcification of each peak, which several may share."""
 
     places: Array
-    """Those of all calcifications, one after the other. Each begins with its summit."""
+    """Those of all calcifications, one after the other. Each begins with its top."""
     starts: Array
     stops: Array
     """Each peak's range of `places`."""
     rises: Array
-    """The height of each peak's summit over the tissue."""
+    """The height of each peak's top over the tissue."""
     labels: Array
     """A sheet on which the places of each calcification have a number of their own."""
 
@@ -40,38 +40,36 @@ def run_mm(rises: Array) -> Array:
     return np.minimum(run, _MOST_RUN_MM)
 
 
-def part(terrain: Terrain, peaks: Array, rises: Array, windows: Array) -> Parts:
+def watershed(sheet: Sheet, peaks: Array, rises: Array, windows: Array) -> Parts:
     """Outline the peaks at half their heights, with touching specks apart and each cast whole."""
-    sheet, steps = terrain.heights.ravel(), terrain.steps()[1:]
-    labels, (queue, places) = np.zeros(len(sheet), np.int32), np.empty((2, len(sheet)), np.intp)
-    limits = sheet[peaks] - _depth(rises), run_mm(rises)
-    count = _spread(
-        sheet, terrain.width, terrain.pixel_mm, steps, peaks, *limits, labels, queue, places
-    )
+    flat, steps = sheet.heights.ravel(), sheet.steps()[1:]
+    labels, (queue, places) = np.zeros(len(flat), np.int32), np.empty((2, len(flat)), np.intp)
+    limits = flat[peaks] - _depth(rises), run_mm(rises)
+    count = _spread(flat, sheet.width, sheet.pixel_mm, steps, peaks, *limits, labels, queue, places)
     # From here on a place is known by its rank, the highest first. What is not high ranks last.
-    places, ranks = places[np.argsort(-sheet[places[:count]])], np.arange(count)
-    heights, windows = sheet[places], windows[labels[places] - 1]
+    places, ranks = places[np.argsort(-flat[places[:count]])], np.arange(count)
+    heights, windows = flat[places], windows[labels[places] - 1]
     labels[places] = count - ranks
     neighbours, peaks = count - labels.take(places + steps[:, None]), count - labels[peaks]
     uphill = np.minimum(neighbours.min(axis=0), ranks)
 
     is_top, rises = uphill == ranks, np.zeros(count)
-    rises[is_top] = rises_of(terrain, places[is_top], windows[is_top]).rise
+    rises[is_top] = rises_of(sheet, places[is_top], windows[is_top]).rise
     dips = np.maximum(_DIP_SHARE * rises, _LEAST_DIP)
-    summits = _merged(uphill, neighbours, np.ones_like(ranks), heights, dips)
+    tops = _merged(uphill, neighbours, np.ones_like(ranks), heights, dips)
 
     def pieces(kinds: Array) -> Array:
         return _merged(ranks.copy(), neighbours, kinds, heights, np.full(count, np.inf))
 
-    is_high = heights >= (heights - _depth(rises))[summits]
-    in_speck = pieces(is_high * (summits + 1)) == summits
+    is_high = heights >= (heights - _depth(rises))[tops]
+    in_speck = pieces(is_high * (tops + 1)) == tops
     touching = pieces(in_speck.astype(np.intp))
-    is_cast = _are_slender(terrain.xy_of(places), touching, terrain.pixel_mm)
-    owners = np.where(in_speck, np.where(is_cast[touching], touching, summits), count)
+    is_cast = _are_slender(sheet.xy_of(places), touching, sheet.pixel_mm)
+    owners = np.where(in_speck, np.where(is_cast[touching], touching, tops), count)
     labels[places] = count - owners
-    order, chosen = np.argsort(owners * count + ranks), owners[summits[peaks]]
+    order, chosen = np.argsort(owners * count + ranks), owners[tops[peaks]]
     starts, stops = np.searchsorted(owners[order], [chosen, chosen + 1])
-    return Parts(places[order], starts, stops, rises[chosen], labels.reshape(-1, terrain.width))
+    return Parts(places[order], starts, stops, rises[chosen], labels.reshape(-1, sheet.width))
 
 
 def _depth(rises: Array) -> Array:
@@ -128,23 +126,23 @@ def _spread(
 
 
 @kernel
-def _merged(summits: Array, neighbours: Array, kinds: Array, heights: Array, dips: Array) -> Array:
+def _merged(tops: Array, neighbours: Array, kinds: Array, heights: Array, dips: Array) -> Array:
     """Going down, join the hills of one kind that meet less than the lower one's dip below it.
 
-    `summits` starts as a higher place on each one's hill, or itself, and ends as the highest.
+    `tops` starts as a higher place on each one's hill, or itself, and ends as the highest.
     Kind 0 is never joined.
     """
-    for place in range(len(summits)):
+    for place in range(len(tops)):
         for step in range(len(neighbours) if kinds[place] else 0):
             near = neighbours[step, place]
             if near < place and kinds[near] == kinds[place]:
-                one, other = root_of(summits, near), root_of(summits, place)
+                one, other = root_of(tops, near), root_of(tops, place)
                 lower = max(one, other)
                 if heights[lower] - heights[place] < dips[lower]:
-                    summits[lower] = min(one, other)
-    for place in range(len(summits)):
-        summits[place] = summits[summits[place]]
-    return summits
+                    tops[lower] = min(one, other)
+    for place in range(len(tops)):
+        tops[place] = tops[tops[place]]
+    return tops
 
 
 @subkernel

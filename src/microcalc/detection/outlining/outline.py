@@ -6,14 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from microcalc.detection.claims import share_out
-from microcalc.detection.nearby import nearest_within
-from microcalc.detection.parting import part, run_mm
+from microcalc.detection.outlining.assignment import assign
+from microcalc.detection.outlining.background import Sheet, background_of, lay_out, noise_at
+from microcalc.detection.outlining.contours import trace_outlines
+from microcalc.detection.outlining.peak_heights import PLAIN, climb, rises_of
+from microcalc.detection.outlining.watershed import run_mm, watershed
+from microcalc.detection.pixels.grids import NEIGHBOURS
+from microcalc.detection.pixels.nearby import nearest_within
 from microcalc.detection.prepare import WORKING_MM, Tissue
-from microcalc.detection.summits import PLAIN, climb, rises_of
-from microcalc.detection.terrain import Terrain, background_of, lay_out, noise_at
-from microcalc.detection.thumbnail import NEIGHBOURS
-from microcalc.detection.tracing import trace_outlines
 from microcalc.records import Array
 
 _NEIGHBOUR_MM = 4.0
@@ -49,23 +49,23 @@ def outline(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) -> Outli
         is_likely: For each group, whether it takes in its neighbours.
     """
     groups = np.searchsorted(starts, np.arange(len(xy)), "right") - 1
-    terrain = _terrain_around(tissue, xy, starts, is_likely[groups])
-    peaks, rises, spots = _peaks(terrain, tissue.to_stored(xy), groups, is_likely)
+    sheet = _sheet_around(tissue, xy, starts, is_likely[groups])
+    peaks, rises, spots = _peaks(sheet, tissue.to_stored(xy), groups, is_likely)
     windows, is_neighbour = groups[spots], np.arange(len(spots)) >= len(xy)
-    parts = part(terrain, peaks, rises, windows)
-    sizes_mm = np.sqrt((parts.stops - parts.starts) * (4 / np.pi * math.prod(terrain.pixel_mm)))
-    order, shifts = np.argsort(windows, kind="stable"), terrain.shifts[windows]
+    parts = watershed(sheet, peaks, rises, windows)
+    sizes_mm = np.sqrt((parts.stops - parts.starts) * (4 / np.pi * math.prod(sheet.pixel_mm)))
+    order, shifts = np.argsort(windows, kind="stable"), sheet.shifts[windows]
     is_plain = parts.rises >= _RISE_PER_MM * sizes_mm
     # Beside the breast lie the skin line, dust and the letters of labels.
-    is_kept = ~is_neighbour | (is_plain & tissue.holds(terrain.xy_of(peaks) + shifts))
+    is_kept = ~is_neighbour | (is_plain & tissue.holds(sheet.xy_of(peaks) + shifts))
 
-    kept, middles, firsts = share_out(parts, order[is_kept[order]], shifts, tissue.image.shape)
+    kept, middles, firsts = assign(parts, order[is_kept[order]], shifts, tissue.image.shape)
     corners, counts = trace_outlines(parts.labels, firsts, len(parts.places))
-    corners = terrain.xy_of(corners) + shifts[kept].repeat(counts, axis=0) - 0.5
+    corners = sheet.xy_of(corners) + shifts[kept].repeat(counts, axis=0) - 0.5
     return Outlines(middles, parts.rises[kept], spots[kept], is_neighbour[kept], corners, counts)
 
 
-def _terrain_around(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) -> Terrain:
+def _sheet_around(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) -> Sheet:
     """A window on each group, which is small if its spots are too faint to be casts."""
     background, noise = background_of(tissue), noise_at(tissue, xy)
     x, y = xy.astype(np.intp).T
@@ -79,32 +79,30 @@ def _terrain_around(tissue: Tissue, xy: Array, starts: Array, is_likely: Array) 
     return lay_out(tissue, background, np.hstack([firsts, lasts + 1]).astype(np.intp), noise)
 
 
-def _peaks(terrain: Terrain, xy: Array, windows: Array, is_likely: Array) -> list[Array]:
+def _peaks(sheet: Sheet, xy: Array, windows: Array, is_likely: Array) -> list[Array]:
     """Those of the spots and then of their neighbours; their rises; and the spot of each."""
-    xy = np.rint(xy).astype(np.intp) - terrain.shifts[windows]
-    xy = np.minimum(np.maximum(xy, terrain.starts[windows]), terrain.stops[windows] - 1)
+    xy = np.rint(xy).astype(np.intp) - sheet.shifts[windows]
+    xy = np.minimum(np.maximum(xy, sheet.starts[windows]), sheet.stops[windows] - 1)
     # A spot stands for a whole working pixel, so the climb starts at the best place in that.
-    first_steps = terrain.steps(*(int(WORKING_MM / 2 / mm) for mm in terrain.pixel_mm))
-    peaks = climb(terrain, terrain.place_of(xy), first_steps)
-    found = [(peaks, rises_of(terrain, peaks, windows).rise, np.arange(len(xy)))]
+    first_steps = sheet.steps(*(int(WORKING_MM / 2 / mm) for mm in sheet.pixel_mm))
+    peaks = climb(sheet, sheet.place_of(xy), first_steps)
+    found = [(peaks, rises_of(sheet, peaks, windows).rise, np.arange(len(xy)))]
     for window in np.flatnonzero(is_likely).tolist():
-        found.append(_neighbours(terrain, window, xy, np.flatnonzero(windows == window)))
+        found.append(_neighbours(sheet, window, xy, np.flatnonzero(windows == window)))
     return [np.concatenate(each) for each in zip(*found, strict=True)]
 
 
-def _neighbours(
-    terrain: Terrain, window: int, xy: Array, spots: Array
-) -> tuple[Array, Array, Array]:
+def _neighbours(sheet: Sheet, window: int, xy: Array, spots: Array) -> tuple[Array, Array, Array]:
     """The plain peaks near some of the spots `xy`, their rises, and the spot nearest to each."""
-    heights = terrain.window(window)
+    heights = sheet.window(window)
     is_peak = (heights >= _PLAIN_BESIDE) & (heights == cv2.dilate(heights, NEIGHBOURS))
     found = np.column_stack(np.divmod(np.flatnonzero(is_peak), heights.shape[1])[::-1])
-    found += terrain.starts[window]
-    peaks = terrain.place_of(found)
+    found += sheet.starts[window]
+    peaks = sheet.place_of(found)
     if not len(peaks):
         return peaks, np.zeros(0), peaks
-    rises, radii_mm, clear_shares = rises_of(terrain, peaks, np.full(len(peaks), window))
-    spots_mm, found_mm = xy[spots] * terrain.pixel_mm, found * terrain.pixel_mm
+    rises, radii_mm, clear_shares = rises_of(sheet, peaks, np.full(len(peaks), window))
+    spots_mm, found_mm = xy[spots] * sheet.pixel_mm, found * sheet.pixel_mm
     nearest, gaps_mm = nearest_within(_NEIGHBOUR_MM, spots_mm, found_mm)
     # The wider a bump of mere tissue, the higher it is.
     plain = PLAIN * np.sqrt(radii_mm / _PLAIN_RING_MM)

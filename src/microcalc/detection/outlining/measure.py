@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from microcalc.detection.outline import outline
+from microcalc.detection.outlining.outline import outline
 from microcalc.detection.prepare import Tissue
 from microcalc.polygons import Outline
 from microcalc.records import Array, Calcification

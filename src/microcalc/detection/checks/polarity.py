@@ -12,8 +12,8 @@ from itertools import compress
 import cv2
 import numpy as np
 
+from microcalc.detection.checks.polarity_signs import bright_evidence
 from microcalc.detection.prepare import WORKING_MM, Tissue, prepare
-from microcalc.detection.relief import bright_evidence
 from microcalc.errors import Refusal
 from microcalc.records import DEFAULT_MIN_SCORE, Cluster, Mammogram
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from microcalc.detection.thumbnail import NEIGHBOURS
+from microcalc.detection.pixels.grids import NEIGHBOURS
 from microcalc.records import Array
 
 # Of the image's range of grey levels: a speck's height, and the brightest tissue that it lies on.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from microcalc.compiled import kernel, subkernel
-from microcalc.detection.breast import DISC, NO_TISSUE, quantile
+from microcalc.detection.pixels.grids import DISC, NO_TISSUE, quantile
 from microcalc.errors import Refusal
 from microcalc.records import Array
 

@@ -5,7 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from microcalc.detection.breast import CELL_MM, DISC, quantile
+from microcalc.detection.breast.mask import CELL_MM
+from microcalc.detection.pixels.grids import DISC, quantile
 from microcalc.detection.prepare import Tissue
 from microcalc.records import Array
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from microcalc.detection.outlining.background import background_of, lay_out, noise_at
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.terrain import background_of, lay_out, noise_at
 from microcalc.polygons import fill
 from microcalc.records import Array, Other
 
@@ -38,10 +38,10 @@ def _measured(artery: Other, tissue: Tissue, background: Array) -> Other:
     if inside.any():
         noise = np.median(noise_at(tissue, tissue.to_working(polygon)), keepdims=True)
         box = np.array([[columns.start, rows.start, columns.stop, rows.stop]])
-        terrain = lay_out(tissue, background, box, noise)
-        left, top = box[0, :2] - terrain.shifts[0]
-        heights = terrain.heights[top:, left:][: len(inside), : inside.shape[1]]
-        heights = heights.clip(-_SURE_HEIGHT)  # At the image's edge, the box takes in the cliff.
+        sheet = lay_out(tissue, background, box, noise)
+        left, top = box[0, :2] - sheet.shifts[0]
+        heights = sheet.heights[top:, left:][: len(inside), : inside.shape[1]]
+        heights = heights.clip(-_SURE_HEIGHT)  # At the image's edge, the box takes in the barrier.
         parts = list(_calcified(heights, inside, pixel_mm, (columns.start, rows.start)))
     return replace(
         artery,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from microcalc.detection.thumbnail import NEIGHBOURS
+from microcalc.detection.pixels.grids import NEIGHBOURS
 from microcalc.records import Array
 
 # In a crop with fewer cells a side, a whole row of tissue may well be saturated.

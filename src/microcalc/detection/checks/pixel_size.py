@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from microcalc.detection.breast import Breast, find_breast
+from microcalc.detection.breast.mask import Breast, find_breast
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.errors import Refusal
 from microcalc.geometry import COARSEST_SPACING_MM, SPACING_REMEDY

@@ -13,7 +13,7 @@ from microcalc.compiled import kernel
 from microcalc.detection.prepare import Tissue
 from microcalc.records import Array
 
-_CLIFF = -1e30
+_BARRIER = -1e30
 """The height between windows, at which every walk stops. Smoothing spreads it over their rims."""
 
 _GRAIN_MM = 0.045
@@ -25,7 +25,7 @@ _LEAST_WIDTH_PX = 256
 
 
 @dataclass(frozen=True)
-class Terrain:
+class Sheet:
     """A sheet of windows. A place on it is an index into the flattened `heights`."""
 
     heights: Array
@@ -78,7 +78,7 @@ def background_of(tissue: Tissue) -> Array:
     return cv2.boxFilter(levels, cv2.CV_32F, (3, 3))
 
 
-def lay_out(tissue: Tissue, background: Array, boxes: Array, noise: Array) -> Terrain:
+def lay_out(tissue: Tissue, background: Array, boxes: Array, noise: Array) -> Sheet:
     """A window for each of `boxes` and its `noise`.
 
     A box is the (x, y) in the image at which it starts, and that just past its end. It loses what
@@ -90,13 +90,13 @@ def lay_out(tissue: Tissue, background: Array, boxes: Array, noise: Array) -> Te
     starts = np.maximum(boxes[:, :2] - rim, 0)
     sizes = np.minimum(boxes[:, 2:] + rim, tissue.image.shape[::-1]) - starts
     corners, shape = _shelved(sizes.tolist())
-    sheet = np.full(shape, _CLIFF, np.float32)
+    sheet = np.full(shape, _BARRIER, np.float32)
     levels = (background - tissue.offset) / tissue.gain
     windows, scratch = np.hstack([corners, starts, sizes]), np.empty((2, shape[1]), np.float32)
     cells = _cells_along(0, tissue, background), _cells_along(1, tissue, background)
     _fill(sheet, windows, tissue.gain / noise, tissue.image.pixels, levels, *cells, scratch)
     cv2.sepFilter2D(sheet, -1, across, down, sheet)
-    return Terrain(sheet, corners + rim, corners + sizes - rim, starts - corners, (x_mm, y_mm))
+    return Sheet(sheet, corners + rim, corners + sizes - rim, starts - corners, (x_mm, y_mm))
 
 
 def _cells_along(axis: int, tissue: Tissue, background: Array) -> Array:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from microcalc.compiled import kernel
-from microcalc.detection.patches import REACH_PX
 from microcalc.records import Array
+
+REACH_PX = 5
+"""How far a peak's patch reaches, and so how near to the edge of the breast's box it may lie."""
 
 _WHITE = 2**16 - 1
 

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from microcalc.compiled import kernel
+from microcalc.detection.pixels.grids import NEIGHBOURS
 from microcalc.records import Array
-
-NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 # A side of a cell. Each sample reads 2 x 2 pixels, so a cell of 8 x 8 is read in full.
 _SAMPLES = 4

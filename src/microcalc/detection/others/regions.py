@@ -6,10 +6,10 @@ from typing import get_args
 import cv2
 import numpy as np
 
-from microcalc.detection.breast import DISC
 from microcalc.detection.classify import Spots
+from microcalc.detection.features.windows import MAP_PX
 from microcalc.detection.maps import MAP_MM, Maps, blazing_cells
-from microcalc.detection.picture import MAP_PX
+from microcalc.detection.pixels.grids import DISC
 from microcalc.detection.prepare import Tissue
 from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKind
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from microcalc.detection.pixels.resampling import resample
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.resampling import resample
 from microcalc.records import Array
 
 ZOOM = 2

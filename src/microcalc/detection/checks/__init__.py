@@ -1,9 +1,9 @@
 """What only the tissue can tell: that an image would be misread, and its clusters silently lost."""
 
-from microcalc.detection.degradation import check_detail
-from microcalc.detection.polarity import Search, as_positive
+from microcalc.detection.checks.lost_detail import check_detail
+from microcalc.detection.checks.pixel_size import check_scale
+from microcalc.detection.checks.polarity import Search, as_positive
 from microcalc.detection.prepare import Tissue
-from microcalc.detection.scale import check_scale
 
 
 def checked(tissue: Tissue, search: Search) -> Tissue:

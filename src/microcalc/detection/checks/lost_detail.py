@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from microcalc.detection.breast import quantile
+from microcalc.detection.pixels.grids import quantile
 from microcalc.detection.prepare import Tissue
 from microcalc.errors import Refusal
 from microcalc.geometry import Spacing

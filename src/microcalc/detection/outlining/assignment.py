@@ -3,11 +3,11 @@
 import numpy as np
 
 from microcalc.compiled import kernel
-from microcalc.detection.parting import Parts
+from microcalc.detection.outlining.watershed import Parts
 from microcalc.records import Array
 
 
-def share_out(
+def assign(
     parts: Parts, order: Array, shifts: Array, shape: tuple[int, int]
 ) -> tuple[Array, Array, Array]:
     """In this `order`, each peak takes its calcification, unless a pixel of that is taken.
@@ -17,18 +17,18 @@ def share_out(
 
     Returns:
         The peaks that got one; its middle in the image, which is the centroid or, where a bend
-        puts that beside it, the summit; and the first of its places.
+        puts that beside it, its highest pixel; and the first of its places.
     """
     taken = np.zeros((shape[0], shape[1] // 8 + 1), np.uint8)  # A bit for each pixel.
     middles, firsts = np.empty((len(shifts), 2)), np.zeros(len(shifts), np.intp)
     places, starts, stops, _, labels = parts
-    _claim(order, places, starts, stops, labels, shifts, taken, middles, firsts)
+    _assign(order, places, starts, stops, labels, shifts, taken, middles, firsts)
     kept = order[firsts[order] > 0]
     return kept, middles[kept], firsts[kept]
 
 
 @kernel
-def _claim(
+def _assign(
     order: Array,
     places: Array,
     starts: Array,
@@ -41,18 +41,18 @@ def _claim(
 ) -> None:
     width = labels.shape[1]
     for peak in order:
-        left, top, summit = shifts[peak, 0], shifts[peak, 1], places[starts[peak]]
-        first, sum_x, sum_y, is_free = summit, 0, 0, 1
-        for claim in range(2):
+        left, top, highest = shifts[peak, 0], shifts[peak, 1], places[starts[peak]]
+        first, sum_x, sum_y, is_free = highest, 0, 0, 1
+        for take in range(2):
             for i in range(starts[peak], stops[peak] if is_free else 0):
                 x, y = left + places[i] % width, top + places[i] // width
                 if taken[y, x // 8] & (1 << x % 8):
                     is_free = 0
                     break
-                taken[y, x // 8] |= claim << x % 8
-                first, sum_x, sum_y = min(first, places[i]), sum_x + claim * x, sum_y + claim * y
+                taken[y, x // 8] |= take << x % 8
+                first, sum_x, sum_y = min(first, places[i]), sum_x + take * x, sum_y + take * y
         if is_free:
-            count, row, column = stops[peak] - starts[peak], summit // width, summit % width
+            count, row, column = stops[peak] - starts[peak], highest // width, highest % width
             x_px, y_px = sum_x / count, sum_y / count
             # A half rounds to the even pixel, so round where a user will: in the image.
             if labels[round(y_px) - top, round(x_px) - left] != labels[row, column]:

@@ -1,4 +1,4 @@
-"""Peaks of the terrain: where they are, and how far they rise over the tissue beside them."""
+"""Peaks of the sheet: where they are, and how far they rise over the tissue beside them."""
 
 from functools import cache
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microcalc.compiled import kernel
-from microcalc.detection.terrain import Terrain
+from microcalc.detection.outlining.background import Sheet
 from microcalc.records import Array
 
 PLAIN = 8.0
@@ -30,26 +30,24 @@ class Rises(NamedTuple):
     """The share of the ring that lies below half of that height."""
 
 
-def climb(terrain: Terrain, places: Array, first_steps: Array) -> Array:
+def climb(sheet: Sheet, places: Array, first_steps: Array) -> Array:
     """The peaks at the ends of the steepest ways up, from the best of `first_steps` on."""
 
     def best(steps: Array) -> Array:
-        moves: Array = steps[terrain.heights.take(places[:, None] + steps).argmax(axis=1)]
+        moves: Array = steps[sheet.heights.take(places[:, None] + steps).argmax(axis=1)]
         return moves
 
-    places, around = places + best(first_steps), terrain.steps()
+    places, around = places + best(first_steps), sheet.steps()
     while (moves := best(around)).any():
         places += moves
     return places
 
 
-def rises_of(terrain: Terrain, peaks: Array, windows: Array) -> Rises:
+def rises_of(sheet: Sheet, peaks: Array, windows: Array) -> Rises:
     """`windows` says in which each peak lies. A ring that would leave it follows its edge."""
-    rings, found = _rings(*terrain.pixel_mm), np.empty((len(Rises._fields), len(peaks)))
+    rings, found = _rings(*sheet.pixel_mm), np.empty((len(Rises._fields), len(peaks)))
     along, drops = np.empty(rings.shape[:2]), np.empty(len(rings))
-    _measure(
-        terrain.heights, terrain.starts, terrain.stops, peaks, windows, rings, along, drops, found
-    )
+    _measure(sheet.heights, sheet.starts, sheet.stops, peaks, windows, rings, along, drops, found)
     return Rises(*found)
 
 

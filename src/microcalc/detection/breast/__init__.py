@@ -1,0 +1,1 @@
+"""Finding the breast among air, labels, blank margins and speckle."""

@@ -1,0 +1,1 @@
+"""The findings that are no clusters: arteries, coarse calcifications and foreign objects."""

@@ -1,0 +1,1 @@
+"""Outlining and measuring single calcifications, on the stored pixels."""

@@ -1,0 +1,1 @@
+"""The loops over pixels, cells and points that the stages are made of."""
