@@ -99,3 +99,17 @@ def test_a_sliver_of_a_specimen_is_refused():
     pixels[:, 200:208] = view().pixels[250:650, 200:208]
     with pytest.raises(Refusal, match="no tissue"):
         detect(Mammogram(pixels, 0.2, Acquisition(kind="specimen")))
+
+
+@pytest.mark.parametrize("spacing_mm", [0.05, 0.2, 0.25])
+@pytest.mark.parametrize("sides_mm", [(4, 4), (4, 30), (7, 5), (12, 12)], ids=str)
+def test_a_crop_of_4_mm_is_all_tissue_even_around_a_bright_lesion(spacing_mm, sides_mm):
+    height, width = (round(mm / spacing_mm) for mm in sides_mm)
+    tissue = cv2.resize(view(0.1).pixels[800:1200, 300:700], None, None, *[0.1 / spacing_mm] * 2)
+    crop = tissue[:height, :width].copy()
+    for radius_mm in 0, 1.2:
+        cv2.circle(crop, (height // 2,) * 2, round(radius_mm / spacing_mm), 4095, -1)
+        assert breast_mask(Mammogram(crop, spacing_mm)).all()
+        detect(Mammogram(crop, spacing_mm))
+    with pytest.raises(Refusal, match="limit is 4 mm"):
+        detect(Mammogram(crop[: round(3.5 / spacing_mm)], spacing_mm))

@@ -19,6 +19,8 @@ _EXCESS_ROUGHNESS = 1.2, 0.8
 _SOME_PADDING, _MUCH_PADDING = 0.01, 0.15
 # Between these levels, a crowd above much black turns from air into smooth fat.
 _FAT_STEPS = 2.5, 3.5
+# In a crop of fewer cells, about 16 mm a side, tissue beside a bright lesion would pass for air.
+_FEWEST_CELLS = 100
 
 
 def air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float:
@@ -30,6 +32,8 @@ def air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float:
     shown = (roughness > 0) & (levels > levels.min(initial=np.inf))
     if not shown.any():
         raise Refusal(NO_TISSUE)
+    if len(levels) < _FEWEST_CELLS:
+        return -np.inf
     darkest = float(levels.min())
     padding = np.count_nonzero((levels == darkest) & (roughness == 0)) / len(levels)
     heights = levels[shown] - darkest
