@@ -118,6 +118,19 @@ def test_it_gains_new_exports_under_its_own_model_whatever_is_shipped_today(old)
     assert results.exams.StudyDate.tolist() == ["20230102", "20240102"]
 
 
+def test_its_exports_are_known_after_the_upgrade_and_follow_a_new_threshold(old, version):
+    def kinds():
+        return {path.stem.partition("-")[2] for path in old.glob("results/dicom/*")}
+
+    before, options = kinds(), {"spacing_mm": 0.2, "keep": KEPT[version], "workers": 1}
+    shutil.rmtree(old / "results/masks", ignore_errors=True)
+    assert not detect_all(old / "images/list.csv", old / "results", min_score=1, **options).problems
+    assert kinds() == before
+    assert not any(b"min score: 0.5" in data for data in content(old / "results/dicom").values())
+    assert not content(old / "results/crops")
+    assert not (old / "results/coco.json").exists()
+
+
 def test_a_stopped_run_shows_what_is_pending_and_stays_for_its_own_version_to_finish(old, version):
     results = load_results(old / "stopped")
     assert results.images.status.tolist() == ["analysed"] * 2 + ["pending"] * 3

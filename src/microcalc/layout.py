@@ -7,17 +7,22 @@ RECORD = "results.sqlite"
 TABLES = ("clusters.csv", "calcifications.csv", "others.csv", "exams.csv", "images.csv")
 COCO = "coco.json"
 FOLDERS = ("overlays", "masks", "crops", "dicom")
+STAGING = ".partial"
+"""Where files wait, during a run, until the record knows of them."""
 
 STUDY = "study"
 USUAL_DICOM_OBJECTS = ("cad", "report", "outlines")
 DICOM_OBJECTS = (*USUAL_DICOM_OBJECTS, "segmentation", "capture", STUDY)
 
-FOLDER_OF = {folder: folder for folder in FOLDERS} | {STUDY: "dicom"}
+FOLDER_OF = {name: name for name in FOLDERS if name != "dicom"} | dict.fromkeys(
+    DICOM_OBJECTS, "dicom"
+)
 """The kinds of file that a run keeps up to date, and where they lie."""
 
 # What follows a results folder's path in that of a picture or a DICOM result.
 _PICTURE = r"(overlays|masks|crops)/.*\.png|crops/.*\.tif"
-_EXPORT = re.compile(rf"/(?=({_PICTURE}|dicom/(\w{{32}}-[a-z]+\.dcm|\.\w+\.partial))$)", re.S)
+_DICOM = r"dicom/(\w{32}-[a-z]+\.dcm|\.\w+\.partial)"
+_EXPORT = re.compile(rf"/(?=({_PICTURE}|{_DICOM}|{re.escape(STAGING)}/.*)$)", re.S)
 
 
 def is_export(path: Path) -> bool:

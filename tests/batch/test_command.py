@@ -234,5 +234,5 @@ def test_a_malformed_header_is_never_quoted(tmp_path, dicom, command):
     alone = command("detect", path, "--out", tmp_path / "alone", "--dicom")
     done = command("detect", path.parent, "--out", tmp_path / "out", "--dicom", "--workers", 1)
     assert "6 analysed" in done.stdout
-    assert "FD.dcm: nothing in dicom/: DICOM results cannot copy PatientName" in done.stdout
+    assert "FD.dcm: no cad, report, outlines: DICOM results cannot copy PatientName" in done.stdout
     assert "Secret" not in alone.stdout + alone.stderr + done.stdout + done.stderr

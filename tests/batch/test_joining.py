@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import cv2
+import httpx
 import pandas as pd
 import pytest
 
@@ -108,6 +111,47 @@ def test_kept_values_come_without_analysis_and_go_without_a_trace(tmp_path, dico
     detect_all([table, tmp_path], out)
     for text in b"Northgate", b"20230102", b"MRN4711", b"Secret":
         assert text not in everything_in(out)
+
+
+def test_a_kept_name_is_erased_while_the_folder_is_under_review(tmp_path, dicom, out, serve):
+    source = dicom(tmp_path / "a.dcm")
+    detect_all(source, out, keep="PatientName")
+    link = serve(out).link
+    with httpx.Client(trust_env=False, timeout=60) as page:
+
+        def look(done, total):
+            assert page.get(f"{link}api/run").json()["images"]
+
+        detect_all([source, dicom(tmp_path / "b.dcm", crop=1)], out, progress=look)
+        assert b"Secret" not in everything_in(out)
+        look(0, 0)
+
+
+def test_erasing_is_not_reported_done_while_a_reader_holds_the_old_values(tmp_path, dicom, out):
+    def read_halfway(done, total):
+        reader.execute("BEGIN" if done == 0 else "SELECT 1")
+        reader.execute("SELECT * FROM images").fetchall()
+
+    sources = [dicom(tmp_path / "a.dcm"), dicom(tmp_path / "b.dcm", crop=1)]
+    detect_all(sources[0], out, keep="PatientName")
+    with closing(sqlite3.connect(out / "results.sqlite")) as reader:
+        with pytest.raises(MicrocalcError, match="erased values are still in"):
+            detect_all(sources, out, progress=read_halfway)
+        reader.rollback()
+        detect_all(sources, out)
+        assert b"Secret" not in everything_in(out)
+
+
+def test_a_kept_name_is_erased_for_a_missing_image_too_but_not_by_new_ones(tmp_path, dicom, out):
+    first, second = dicom(tmp_path / "in/a.dcm"), dicom(tmp_path / "in/b.dcm", crop=1)
+    detect_all([first, second], out, keep="PatientName", workers=1)
+    first.unlink()
+    second.unlink()
+    detect_all(dicom(tmp_path / "in/c.dcm", crop=2), out)
+    assert load_results(out).images.PatientName.count() == 2
+    detect_all(tmp_path / "in", out)
+    assert len(load_results(out).images) == 3
+    assert b"Secret" not in everything_in(out)
 
 
 @pytest.mark.parametrize(

@@ -116,12 +116,12 @@ def test_moved_images_are_recognised(tmp_path, archive, out, tables):
     assert tables(out) == before
 
 
-def test_a_later_batch_with_the_same_names_overwrites_nothing(tmp_path, archive, out, rows):
-    for name in "one", "two":
-        folder = archive("a.png", folder=tmp_path / name)
-        detect_all(folder, out, spacing_mm=0.2)
+def test_a_later_batch_with_the_same_names_overwrites_nothing(tmp_path, dicom, out, rows):
+    for crop, name in enumerate(["one", "two"]):
+        folder = dicom(tmp_path / name / "a.dcm", crop=crop).parent
+        detect_all(folder, out)
         shutil.rmtree(folder)
-    assert [row["image"] for row in rows(out / "images.csv")] == ["one/a.png", "two/a.png"]
+    assert [row["image"] for row in rows(out / "images.csv")] == ["one/a.dcm", "two/a.dcm"]
 
 
 def test_a_table_can_be_corrected_but_not_dropped(archive, out, rows):

@@ -6,12 +6,13 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
 import pytest
 
-from microcalc import MicrocalcError, detect_all
+from microcalc import MicrocalcError, detect_all, load_results
 from microcalc.results import Record
 
 OPTIONS = "--spacing-mm", 0.2, "--min-score", 0
@@ -84,6 +85,39 @@ def test_a_run_goes_on_after_a_full_disk(tmp_path, mixed, command, tables):
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert 0 < detect_all(folder, out, spacing_mm=0.2, min_score=0, workers=1).reused < 90
     assert tables(out) == expected
+
+
+@pytest.mark.parametrize("room", [0, 8192])
+def test_a_disk_that_is_full_from_the_start_does_not_spoil_the_folder(
+    room, tmp_path, archive, command
+):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    folder, out = archive("a.png"), tmp_path / "out"
+    done = command("detect", folder, "--out", out, *OPTIONS, preexec_fn=little_room)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    with pytest.raises(MicrocalcError, match="before it saved anything"):
+        load_results(out)
+    assert detect_all(folder, out, spacing_mm=0.2).analysed == 1
+
+
+def test_a_kill_in_the_middle_of_a_commit_is_rolled_back_by_whoever_comes_next(tmp_path, archive):
+    # With so small a cache, the change reaches the file long before it is committed.
+    half_done = """import os, sqlite3
+db = sqlite3.connect("results.sqlite")
+db.execute("PRAGMA cache_size = 1")
+db.execute("UPDATE images SET status = 'failed', reason = hex(zeroblob(99999))")
+os.kill(os.getpid(), 9)"""
+    folder, out = archive("a.png"), tmp_path / "out"
+    detect_all(folder, out, spacing_mm=0.2)
+    for count in (
+        lambda: len(load_results(out).images.query("status == 'analysed'")),
+        lambda: detect_all(folder, out, spacing_mm=0.2).reused,
+    ):
+        subprocess.run([sys.executable, "-c", half_done], cwd=out)
+        assert (out / "results.sqlite-journal").stat().st_size
+        assert count() == 1
 
 
 def test_a_bad_decoder_costs_one_image_which_is_tried_again(tmp_path, archive, dicom, faults, rows):

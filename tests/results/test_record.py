@@ -151,7 +151,7 @@ def test_unusable_records_are_refused_with_the_cause(tmp_path):
         Record.open(tmp_path)
     with Record.create(tmp_path, RUN):
         pass
-    sqlite3.connect(tmp_path / "results.sqlite").execute("PRAGMA user_version = 3")
+    sqlite3.connect(tmp_path / "results.sqlite").execute("PRAGMA user_version = 4")
     with pytest.raises(MicrocalcError, match="newer microcalc"):
         Record.open(tmp_path)
     (tmp_path / "results.sqlite").write_text("something else entirely")

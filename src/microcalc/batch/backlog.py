@@ -1,67 +1,38 @@
 """What is left to do, given what a call asks for and what its record already holds."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from operator import attrgetter
 
 from microcalc import __version__, layout
-from microcalc.batch.jobs import Job, what_files_show
+from microcalc.batch.exports import reconcile
+from microcalc.batch.jobs import Job, Study
 from microcalc.datasets.names import name_of
 from microcalc.errors import MicrocalcError
 from microcalc.records import NO_OUTLINES
 from microcalc.results import Entry, Input, Outcome, Record
+from microcalc.results.exams import group_exams
 from microcalc.results.store import Stamp
 from microcalc.results.store.continuing import conflict
-from microcalc.results.store.files import Written
 
 
-@dataclass(frozen=True)
-class Backlog:
-    """The images to analyse, and those that keep their findings but lack files or attributes."""
+def enrol(record: Record, inputs: Collection[Input], keywords: tuple[str, ...]) -> list[Job]:
+    """List the images to analyse, and delete what no longer holds, in case the run is stopped.
 
-    record: Record
-    analyses: list[Job]
-    exports: list[Job]
-    kinds: tuple[str, ...]
-
-    def __len__(self) -> int:
-        return len(self.analyses) + len(self.exports)
-
-    def __iter__(self) -> Iterator[Job]:
-        yield from self.analyses
-        # Findings are fetched only as they are handed out, so that memory stays flat.
-        yield from (with_outcome(self.record, job) for job in self.exports)
-
-
-def with_outcome(record: Record, job: Job) -> Job:
-    entry, findings = record.entry(job.image), record.findings(job.image)
-    known = Outcome(entry.input, entry.status, entry.reason, findings=findings, facts=entry.facts)
-    return replace(job, known=known)
-
-
-def enrol(
-    record: Record, inputs: Iterable[Input], kinds: Iterable[str], keywords: tuple[str, ...]
-) -> Backlog:
-    """Decide what to do, and withdraw whatever that will change, in case the run is stopped.
-
-    `kinds` are the kinds of file that the call asks for, and `keywords` the attributes to keep.
+    `keywords` are the attributes to keep.
     """
-    # Files that an earlier run wrote are kept up to date, whether asked for again or not.
-    kinds = tuple(kind for kind in layout.FOLDERS if kind in kinds or record.files.exist(kind))
-    _check_outlined(record, kinds)
-    unrecorded = {str(item.path): item for item in inputs}
+    _check_outlined(record)
+    record.moves.follow((item.path for item in inputs), record.run.root)
+    unrecorded, entries = {str(item.path): item for item in inputs}, record.all_entries()
     exports_only, untried = record.run.version != __version__, not record.count(status="analysed")
-    due, relisted, exports = [], [], []
-    for entry in record.all_entries():
+    due, relisted = [], []
+    for entry in entries:
         if item := unrecorded.pop(str(entry.input.path), None):
             _check_spacing(record, entry, item)
             if _has_changed(entry, item) or (_may_succeed(entry, untried) and not exports_only):
                 due.append(_still_listed(entry, item if untried else _still_read(entry, item)))
-                continue
-            if item.listed_as:
+            elif item.listed_as:
                 relisted.append(_still_listed(entry, item))
-        if job := _missing_exports(record, entry, kinds, keywords):
-            exports.append(job)
     due += unrecorded.values()
     if due and exports_only:
         raise conflict(
@@ -69,27 +40,61 @@ def enrol(
         )
 
     record.enrol(due, relisted)
-    for job in exports:
-        record.amend(job.image, dict.fromkeys(job.kinds, Written()), {})
-    for table in (*layout.TABLES, layout.COCO) if "masks" in kinds else layout.TABLES:
+    for table in layout.TABLES:
         (record.folder / table).unlink(missing_ok=True)
+    for name in record.run.exports:
+        (record.folder / name).mkdir(exist_ok=True)
+    # As they were, since a study's report holds until an image turns out to be one of its views.
+    reconcile(record, entries)
     analyses = (
-        Job(
-            name_of(item.path, record.run.root),
-            item,
-            kinds=kinds,
-            keywords=keywords,
-            stamp=Stamp.of(item.path),
-        )
+        Job(name_of(item.path, record.run.root), item, keywords=keywords, stamp=Stamp.of(item.path))
         for item in due
     )
-    return Backlog(record, sorted(analyses, key=attrgetter("image")), exports, kinds)
+    return sorted(analyses, key=attrgetter("image"))
 
 
-def _check_outlined(record: Record, kinds: tuple[str, ...]) -> None:
+def completions(record: Record, keywords: tuple[str, ...]) -> list[Job]:
+    """The jobs for images that keep their findings, but lack files or attributes."""
+    entries, jobs = record.all_entries(), []
+    lacking, studies = reconcile(record, entries), {}
+    if any(layout.STUDY in files for files in lacking.values()):
+        studies = {
+            images[0].image: Study(tuple(map(_job_of, images)), unreadable)
+            for images, unreadable in group_exams(entries)
+        }
+    for entry in entries:
+        files, unread = lacking.get(entry.image, {}), _unread(entry, keywords)
+        if files or unread:
+            study = studies[entry.image] if layout.STUDY in files else None
+            jobs.append(replace(_job_of(entry), files=files, keywords=unread, study=study))
+    return jobs
+
+
+def with_outcomes(record: Record, job: Job) -> Job:
+    """One of `completions` as it is handed out. Findings come last, so that memory stays flat."""
+    entry, findings = record.entry(job.image), record.findings(job.image)
+    known = Outcome(entry.input, entry.status, entry.reason, findings=findings, facts=entry.facts)
+    if study := job.study:
+        study = replace(study, views=tuple(with_outcomes(record, view) for view in study.views))
+    return replace(job, known=known, study=study)
+
+
+def _job_of(entry: Entry) -> Job:
+    return Job(entry.image, entry.input, stamp=entry.stamp)
+
+
+def _unread(entry: Entry, keywords: tuple[str, ...]) -> tuple[str, ...]:
+    if entry.status == "pending" or set(keywords) <= set(entry.attributes):
+        return ()
+    # Another file's attributes must not be listed beside these findings.
+    return keywords if Stamp.of(entry.input.path) == entry.stamp else ()
+
+
+def _check_outlined(record: Record) -> None:
     """One version makes all findings of a record, so one image's speak for the rest."""
-    segmented = "dicom" in kinds and "segmentation" in record.run.dicom_objects
-    if segmented or "masks" in kinds or "crops" in kinds:
+    exports = record.run.exports
+    segmented = "dicom" in exports and "segmentation" in record.run.dicom_objects
+    if segmented or "masks" in exports or "crops" in exports:
         for entry in record.entries(status="analysed", limit=1):
             if (findings := record.findings(entry.image)) and findings.shape is None:
                 raise MicrocalcError(f"no masks can be made from {record.folder}: {NO_OUTLINES}")
@@ -110,7 +115,7 @@ def _has_changed(entry: Entry, item: Input) -> bool:
     if entry.stamp and Stamp.of(item.path) not in (None, entry.stamp):
         return True
     if entry.status != "analysed":
-        return item.options != entry.input.options
+        return item.options != entry.input.options and not _is_offline(entry)
     # The call's own options were checked against the record's, so only a table's can differ.
     inverted_anew = bool(item.listed_as) and item.invert != entry.input.invert
     return inverted_anew or item.override_spacing_mm != entry.input.override_spacing_mm
@@ -118,7 +123,13 @@ def _has_changed(entry: Entry, item: Input) -> bool:
 
 def _may_succeed(entry: Entry, untried: bool) -> bool:
     """While a record is `untried`, it also takes another model or version, which may not refuse."""
-    return entry.status == "failed" or (entry.status == "refused" and (untried or not entry.stamp))
+    doubted = entry.status == "refused" and (untried or not entry.stamp)
+    return (entry.status == "failed" or doubted) and not _is_offline(entry)
+
+
+def _is_offline(entry: Entry) -> bool:
+    """Another attempt would only lose what its header said, such as its exam."""
+    return bool(entry.stamp) and not Stamp.of(entry.input.path)
 
 
 def _still_read(entry: Entry, item: Input) -> Input:
@@ -134,22 +145,3 @@ def _still_listed(entry: Entry, item: Input) -> Input:
     before = entry.input
     listed_as, cells = item.listed_as or before.listed_as, {**before.cells, **item.cells}
     return replace(item, listed_as=listed_as, cells=cells)
-
-
-def _missing_exports(
-    record: Record, entry: Entry, kinds: tuple[str, ...], keywords: tuple[str, ...]
-) -> Job | None:
-    if entry.status == "pending":
-        return None
-    kinds = tuple(
-        kind
-        for kind in kinds
-        if record.files.shown(entry.image, kind)
-        != what_files_show(kind, entry.image, entry.clusters, record.run)
-    )
-    # Another file's attributes must not be listed beside these findings.
-    if set(keywords) <= set(entry.attributes) or Stamp.of(entry.input.path) != entry.stamp:
-        keywords = ()
-    if not (kinds or keywords):
-        return None
-    return Job(entry.image, entry.input, kinds=kinds, keywords=keywords)

@@ -113,7 +113,7 @@ _pools: dict[Plan, WorkerPool] = {}
 
 
 def _perform(plan: Plan, jobs: Sequence[Job]) -> list[Result]:
-    if not plan.folder.exists() and any(job.kinds for job in jobs):
+    if plan.run.exports and not plan.folder.exists():
         raise MicrocalcError(f"a Dask worker cannot see {plan.folder}; use a shared file system")
     return _pools.setdefault(plan, WorkerPool(plan)).perform(jobs)
 

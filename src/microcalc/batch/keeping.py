@@ -6,11 +6,12 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-from microcalc import layout
 from microcalc.datasets.tables import column_name
 from microcalc.errors import MicrocalcError
 from microcalc.readers import is_dicom, quietly
 from microcalc.results import Input, Record
+from microcalc.results.store import Stamp
+from microcalc.results.store.database import NoRecord
 from microcalc.results.tables import kept_heading
 
 _FIRST_TAG = 0x00080000  # Those before it describe a message or a file, and not the image.
@@ -41,13 +42,16 @@ def keywords_among(keep: Sequence[str], inputs: Collection[Input], out: Path) ->
 def still_kept(keep: Sequence[str], inputs: Collection[Input], out: Path) -> tuple[str, ...]:
     """The names that a call leaves out, but that have values for images other than its own.
 
-    Leaving a name out erases it only if the same call, with the name, could bring it all back.
+    Leaving a name out erases it, for every image, if the call gives all the folder's images that
+    are not missing. One that gives only new images erases nothing, since the rest may be offline.
     """
     if not (left_out := [name for name in _kept_before(out) if name not in keep]):
         return ()
     paths = {item.path for item in inputs}
     with Record.open(out) as record:
         earlier = [entry for entry in record.entries() if entry.input.path not in paths]
+        if len(earlier) < record.count():
+            earlier = [entry for entry in earlier if Stamp.of(entry.input.path)]
     names = tuple(name for name in left_out if any(entry.kept(name) for entry in earlier))
     if names:
         logging.getLogger("microcalc").warning(
@@ -85,7 +89,6 @@ def _keywords() -> set[str]:
 
 
 def _kept_before(out: Path) -> tuple[str, ...]:
-    if not (out / layout.RECORD).exists():
-        return ()
-    with Record.open(out) as record:
+    with suppress(NoRecord), Record.open(out) as record:
         return record.run.keep
+    return ()

@@ -2,19 +2,20 @@
 
 import logging
 import math
+import shutil
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from microcalc import layout
-from microcalc.batch.backlog import Backlog, enrol
+from microcalc.batch.backlog import completions, enrol, with_outcomes
 from microcalc.batch.dispatch import check_scheduler, on_a_cluster, on_this_machine
-from microcalc.batch.jobs import Plan
+from microcalc.batch.jobs import Job, Plan
 from microcalc.batch.keeping import keywords_among, still_kept
-from microcalc.batch.studies import Studies, enrol_studies
 from microcalc.batch.summary import Summary, summarise
 from microcalc.datasets.gathering import Source, gather
 from microcalc.errors import MicrocalcError
@@ -79,7 +80,6 @@ def detect_all(
     root, found = gather(_several(inputs), spacing_mm, invert=invert, keep=keep)
     keywords = keywords_among(keep, found.values(), Path(out))
     asked = {"overlays": overlays, "masks": masks, "crops": crops, "dicom": bool(objects)}
-    kinds = [kind for kind in asked if asked[kind]]
     loaded = load_model(model)
     run = Run(
         root,
@@ -92,62 +92,60 @@ def detect_all(
         invert=invert,
         min_score=min_score,
         keep=keep + still_kept(keep, found.values(), Path(out)),
+        exports=tuple(name for name in asked if asked[name]),
         dicom_objects=objects,
     )
     with Record.create(Path(out), run) as record:
-        backlog = enrol(record, found.values(), kinds, keywords)
-        tried, kept = len(backlog.analyses), backlog.kinds
         feed = partial(
             _feed, workers=workers, scheduler=scheduler, timeout_s=timeout_s, progress=progress
         )
-        problems = feed(backlog)
-        del backlog  # The tables need as much memory again.
-        if studies := enrol_studies(
-            record, "dicom" in kept and layout.STUDY in record.run.dicom_objects
-        ):
-            problems |= feed(studies)
-        record.files.sweep()
+        jobs = enrol(record, found.values(), keywords)
+        feed(record, jobs, tried := len(jobs))
+        record.keys.save_all()
+        # This also tries again any file that could not be written just now.
+        jobs = completions(record, keywords)
+        problems = feed(record, map(partial(with_outcomes, record), jobs), len(jobs))
+        del jobs  # The tables need as much memory again.
         tables = export(record)
-        if "masks" in kept:
+        if "masks" in record.run.exports:
+            record.files.enter_coco()
             write_coco(record)
-        if objects and not (record.folder / "dicom").exists():
+        if objects and not (problems or record.files.any_in("dicom")):
             logging.getLogger("microcalc").warning("No DICOM results: they need DICOM mammograms.")
         return summarise(record, tables, found.values(), tried, problems)
 
 
 def _feed(
-    backlog: Backlog | Studies,
+    record: Record,
+    jobs: Iterable[Job],
+    total: int,
     workers: int | None,
     scheduler: str | None,
     timeout_s: float,
     progress: Progress,
 ) -> dict[str, str]:
-    """Hand out the backlog and save each result as it comes. Returns why any files are missing."""
-    record, run, total, problems = backlog.record, backlog.record.run, len(backlog), {}
-    plan = Plan(
-        folder=record.folder,
-        model_name=run.model_name,
-        model_source=run.model_source,
-        model_digest=run.model_digest,
-        min_score=run.min_score,
-        dicom_objects=run.dicom_objects,
-        timeout_s=timeout_s,
-    )
+    """Hand out the jobs and save each result as it comes. Returns why any files are missing."""
+    problems = {}
+    # Dask sends the plan with every task, and no worker needs the model's long list of images.
+    run = replace(record.run, seen=frozenset())
+    plan = Plan(folder=record.folder, run=run, timeout_s=timeout_s)
     if scheduler and total:
-        results = on_a_cluster(backlog, total, plan, scheduler)
+        results = on_a_cluster(jobs, total, plan, scheduler)
     else:
-        results = on_this_machine(backlog, total, plan, workers)
-    progress(0, total)
-    with closing(results):
+        results = on_this_machine(jobs, total, plan, workers)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, record.folder / layout.STAGING, ignore_errors=True)
+        stack.callback(results.close)
+        if total:
+            progress(0, total)
         for done, result in enumerate(results, 1):
             if result.outcome:
-                record.save(result.outcome, result.files, result.attributes)
+                record.save(result.outcome, result.staged, result.attributes)
             else:
-                record.amend(result.image, result.files, result.attributes)
+                record.amend(result.image, result.staged, result.attributes)
             if result.problem:
                 problems[result.image] = result.problem
             progress(done, total)
-    record.keys.save_all()
     return problems
 
 

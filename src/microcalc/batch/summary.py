@@ -16,7 +16,7 @@ _LISTED = 10
 class Summary:
     """What a call of `detect_all` did. It prints as the command's summary.
 
-    All but `exams` is about the call's own inputs, and not about other images in the folder.
+    All but `exams` and `problems` is about the call's own inputs, and not the folder's others.
 
     Attributes:
         folder: The results folder.
@@ -31,6 +31,7 @@ class Summary:
         reasons: For each image that was not analysed, why not.
         problems: For each image whose pictures, masks or DICOM results are missing, why.
         notes: Cautions about the results, in words.
+        unexported: How many of the call's own inputs are among the `problems`.
 
     Example:
         summary = microcalc.detect_all("scans", "results")
@@ -50,6 +51,7 @@ class Summary:
     reasons: Mapping[str, str] = field(repr=False)
     problems: Mapping[str, str] = field(repr=False)
     notes: tuple[str, ...]
+    unexported: int = 0
 
     @property
     def complete(self) -> bool:
@@ -111,6 +113,7 @@ def summarise(
         exams=Counter(exam.status for exam in tables.exams),
         reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
         problems=dict(sorted(problems.items())),
+        unexported=sum(entry.image in problems for entry in entries),
         notes=tuple(
             _notes(record.run, analysed, tables.entries, earlier=len(tables.entries) - len(entries))
         ),

@@ -59,7 +59,7 @@ def detect(
 ) -> None:
     """Find clusters in images. Run it again to go on where it stopped.
 
-    Exit status: 0 if every image was analysed, 1 if some were not, 2 for a wrong call.
+    Exit status: 0 if every image was analysed and exported, 1 if some were not, 2 for a wrong call.
     """
     from microcalc import batch
     from microcalc.batch.processes import early_launch
@@ -89,4 +89,4 @@ def detect(
         typer.echo("Stopped. What was done is saved, and the same command goes on.", err=True)
         raise typer.Exit(130) from None
     typer.echo(summary)
-    raise typer.Exit(0 if summary.complete else 1)
+    raise typer.Exit(0 if summary.complete and not summary.unexported else 1)

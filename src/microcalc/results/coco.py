@@ -30,7 +30,7 @@ def write_coco(record: Record) -> None:
     head = json.dumps({"info": info, "categories": _CATEGORIES, "images": images})
     ids, path = count(1), record.folder / layout.COCO
     # One image's at a time, as an archive has millions.
-    with (partial := path.with_suffix(".partial")).open("w") as file:
+    with (partial := path.with_name(f".{path.name}.partial")).open("w") as file:
         file.write(head.removesuffix("}") + ', "annotations": [')
         for image in images:
             findings = record.findings(str(image["file_name"]))

@@ -2,7 +2,7 @@
 
 from microcalc.errors import MicrocalcError, Refusal
 from microcalc.records import Mammogram
-from microcalc.results.store import Entry, Outcome
+from microcalc.results.store import Entry, Outcome, Stamp
 
 _REMEDY = "put it back, or name it to detect again; a review's decisions follow the pixels"
 
@@ -21,3 +21,13 @@ def reread(entry: Entry | Outcome) -> Mammogram:
             f"{_REMEDY}"
         )
     return image
+
+
+def check_unchanged(outcome: Outcome, stamp: Stamp | None) -> None:
+    """Raise `MicrocalcError` unless the file is that of the outcome, when it had this stamp."""
+    if stamp and Stamp.of(outcome.input.path) == stamp:
+        return
+    if outcome.findings:
+        reread(outcome)
+    elif stamp:
+        raise MicrocalcError(f"{outcome.input.path} is missing or has changed; {_REMEDY}")

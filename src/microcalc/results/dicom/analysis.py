@@ -18,7 +18,7 @@ NOTICE = "For research, not diagnosis."
 class Analysis:
     """One image, and what became of it. `findings` is None if it was not analysed.
 
-    `image` is there only for the results that show it.
+    `key` begins the names of its own results, and `image` is there only for those that show it.
     """
 
     path: Path
@@ -27,6 +27,7 @@ class Analysis:
     findings: Findings | None
     model_name: str
     model_digest: str
+    key: str = ""
     image: Mammogram | None = None
 
     @cached_property

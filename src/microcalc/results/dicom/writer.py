@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -85,7 +86,7 @@ def write_dicom_results(
 
     Raises:
         MicrocalcError: An analysed image lacks the UIDs by which results refer to it, or has an
-            attribute that cannot be copied.
+            attribute that cannot be copied. The objects that do not suffer from it are written.
 
     Example:
         image, model = microcalc.read("scan.dcm"), microcalc.load_model()
@@ -95,38 +96,54 @@ def write_dicom_results(
     """
     if isinstance(objects, str) or not set(objects) <= set(_BUILDERS):
         raise MicrocalcError(f"objects must list some of {', '.join(_BUILDERS)}, not {objects!r}")
+    if not (analysis := analysis_of(View(source, findings, spacing), model_name, model_digest)):
+        return []
+    if findings is None:
+        objects = ["cad"]  # The others could not tell a failure from a clear image.
+        for kind in _BUILDERS.keys() - objects:
+            _path(analysis, kind, folder).unlink(missing_ok=True)
+    elif "capture" in objects:
+        analysis = replace(analysis, image=image or read(source, override_spacing_mm=spacing))
+    paths, errors = [], []
+    for kind in dict.fromkeys(objects):
+        try:
+            paths.append(write_object(analysis, kind, folder))
+        except MicrocalcError as error:
+            _path(analysis, kind, folder).unlink(missing_ok=True)
+            errors.append(f"no {kind}: {error}")
+    if errors:
+        raise MicrocalcError("; ".join(errors))
+    return paths
+
+
+def analysis_of(view: View, model_name: str, model_digest: str) -> Analysis | None:
+    """What `write_object` takes, or None for an unanalysed file to which no result can refer."""
     with quietly(), _quoting_nothing():
         try:
-            _identify(source, header := Dataset())
-            with source.open("rb") as file:
+            _identify(view.source, header := Dataset())
+            with view.source.open("rb") as file:
                 # Not of its UIDs, which another file may have too.
                 key = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
         except Exception:
-            if findings is None:
-                return []
+            if view.findings is None:
+                return None
             raise
-        if findings and "capture" in objects:
-            image = image or read(source, override_spacing_mm=spacing)
-        analysis = Analysis(
-            path=source,
-            header=header,
-            spacing=spacing,
-            findings=findings,
-            model_name=model_name,
-            model_digest=model_digest,
-            image=image,
-        )
-        # The other kinds could not tell a failure from a clear image.
-        results = {
-            kind: seal(_BUILDERS[kind](analysis)) for kind in (objects if findings else ["cad"])
-        }
-    paths = {kind: folder / f"{key}-{kind}.dcm" for kind in _BUILDERS}
-    for kind, path in paths.items():
-        if kind in results:
-            _save(results[kind], path)
-        elif findings is None:
-            path.unlink(missing_ok=True)
-    return [paths[kind] for kind in results]
+    return Analysis(
+        path=view.source,
+        header=header,
+        spacing=view.spacing,
+        findings=view.findings,
+        model_name=model_name,
+        model_digest=model_digest,
+        key=key,
+    )
+
+
+def write_object(analysis: Analysis, kind: str, folder: Path) -> Path:
+    with quietly(), _quoting_nothing():
+        result = seal(_BUILDERS[kind](analysis))
+    _save(result, path := _path(analysis, kind, folder))
+    return path
 
 
 def write_study_report(
@@ -180,6 +197,10 @@ def write_study_report(
     path = folder / f"{xxhash.xxh3_128_hexdigest(studies.pop().encode())}-study.dcm"
     _save(report, path)
     return path
+
+
+def _path(analysis: Analysis, kind: str, folder: Path) -> Path:
+    return folder / f"{analysis.key}-{kind}.dcm"
 
 
 def _best_score(view: View) -> float:

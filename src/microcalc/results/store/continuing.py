@@ -6,6 +6,7 @@ import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
+from microcalc import layout
 from microcalc.datasets.names import name_of
 from microcalc.errors import MicrocalcError
 from microcalc.results.store import schema
@@ -46,15 +47,22 @@ def agreed(db: sqlite3.Connection, folder: Path, new: Run) -> Run:
             root=new.root,
             min_score=new.min_score,
             keep=new.keep,
+            exports=new.exports,
             dicom_objects=new.dicom_objects,
         )
     return new
 
 
-def adopt(db: sqlite3.Connection, run: Run) -> None:
+def adopt(db: sqlite3.Connection, folder: Path, run: Run) -> None:
     """Take on a run's settings, under a root that holds the earlier images as well as its own."""
     old = schema.read_run(db)
-    run = replace(run, dicom_objects=run.dicom_objects or old.dicom_objects)
+    # An export is kept up to date, whether asked for again or not, until its folder is deleted.
+    chosen = {*run.exports, *(name for name in old.exports if (folder / name).is_dir())}
+    run = replace(
+        run,
+        exports=tuple(name for name in layout.FOLDERS if name in chosen),
+        dicom_objects=run.dicom_objects or old.dicom_objects,
+    )
     if run.root != old.root:
         run = replace(run, root=_share_root(db, old.root, run.root))
     if dropped := [name for name in old.keep if name not in run.keep]:
@@ -92,3 +100,4 @@ def _keep_only(db: sqlite3.Connection, keep: tuple[str, ...]) -> None:
 
     db.create_function("only_kept", 1, only_kept)
     db.execute("UPDATE images SET cells = only_kept(cells), attributes = only_kept(attributes)")
+    db.execute("UPDATE run SET erasing = 1")

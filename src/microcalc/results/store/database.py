@@ -13,14 +13,24 @@ from microcalc.results.store import migration, schema
 from microcalc.results.store.entries import Run
 
 
+class NoRecord(MicrocalcError):
+    """No run has got as far as to start a record in the folder."""
+
+
 def for_reading(folder: Path) -> sqlite3.Connection:
     path = folder.absolute() / layout.RECORD
     if not path.is_file():
-        raise MicrocalcError(f"{folder} is not a results folder: it has no {layout.RECORD}")
-    db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
+        raise NoRecord(f"{folder} is not a results folder: it has no {layout.RECORD}")
+    # Even a reader must roll back what a killed run has left half done. SQLite still opens a file
+    # that cannot be written.
+    db = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, check_same_thread=False)
     db.row_factory = sqlite3.Row
-    if _format(db, folder) < schema.FORMAT_VERSION:
-        migration.view(db)
+    if _is_empty(db):
+        db.close()
+        raise NoRecord(f"the run in {folder} stopped before it saved anything; start it again")
+    if (version := _format(db, folder)) < schema.FORMAT_VERSION:
+        migration.view(db, version)
+    db.execute("PRAGMA query_only = ON")
     return db
 
 
@@ -41,7 +51,7 @@ def for_writing(folder: Path, run: Run) -> Iterator[sqlite3.Connection]:
             raise MicrocalcError(f"another run is writing to {folder}; let it finish") from None
         db = stack.enter_context(closing(sqlite3.connect(path)))
         db.row_factory = sqlite3.Row
-        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        if _is_empty(db):
             with db:
                 for statement in "BEGIN", *schema.STATEMENTS:
                     db.execute(statement)
@@ -62,13 +72,17 @@ def changing(db: sqlite3.Connection, folder: Path) -> Iterator[None]:
     try:
         with db:
             db.execute("BEGIN")
-            if _format(db, folder) < schema.FORMAT_VERSION:
-                migration.upgrade(db)
+            if (version := _format(db, folder)) < schema.FORMAT_VERSION:
+                migration.upgrade(db, version)
             yield
+        if db.execute("SELECT erasing FROM run").fetchone()["erasing"]:
+            _scrub(db, folder)
     finally:
         # Leave a single file, which opens on read-only storage too. A reader may prevent that.
         with suppress(sqlite3.OperationalError):
-            db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+            db.executescript(
+                "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint; PRAGMA journal_mode = DELETE"
+            )
 
 
 @contextmanager
@@ -78,6 +92,22 @@ def explained(folder: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         raise MicrocalcError(f"cannot use {folder / layout.RECORD}: {error}") from error
+
+
+def _scrub(db: sqlite3.Connection, folder: Path) -> None:
+    """Rewrite the file and empty its log, whose old pages would keep what was erased."""
+    db.execute("VACUUM")
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()["busy"]:
+        raise MicrocalcError(
+            f"the erased values are still in {folder / layout.RECORD}, because another program is "
+            "in the middle of reading it; close that program, and repeat the command"
+        )
+    with db:
+        db.execute("UPDATE run SET erasing = 0")
+
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM sqlite_master").fetchone()
 
 
 def _format(db: sqlite3.Connection, folder: Path) -> int:

@@ -26,6 +26,7 @@ class Run:
         invert: Whether the images were read as negatives.
         min_score: The threshold of the latest export.
         keep: The columns and DICOM attributes that it copied.
+        exports: The subfolders that are kept up to date, such as `masks` and `dicom`.
         dicom_objects: Those that were last asked for, if any were.
         version: The version of microcalc that made the findings.
 
@@ -44,6 +45,7 @@ class Run:
     invert: bool = False
     min_score: float = DEFAULT_MIN_SCORE
     keep: tuple[str, ...] = ()
+    exports: tuple[str, ...] = ()
     dicom_objects: tuple[str, ...] = ()
     version: str = __version__
 
@@ -56,7 +58,7 @@ class Stamp(NamedTuple):
     changed_ns: int
 
     @classmethod
-    def of(cls, path: Path | str) -> Self | None:
+    def of(cls, path: Path | str | bytes) -> Self | None:
         """None if the file is out of reach."""
         try:
             status = os.stat(path)  # noqa: PTH116

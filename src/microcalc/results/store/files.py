@@ -1,68 +1,128 @@
-"""Which pictures and DICOM results a run has written, and whether they still hold."""
+"""The ledger of exported files: which exist, for which image, and what each shows.
+
+A file is written in the staging folder, then entered here, and only then moved to its place. So
+wherever a run stops, it leaves no export that the ledger does not know, and none that is half made.
+"""
 
 import os
+import shutil
 import sqlite3
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from microcalc import layout
 
+Notes = Mapping[str, str]
+"""For some kinds of file in `layout.FOLDER_OF`, what an image's files of that kind show."""
+
+NOT_APPLICABLE = "not applicable"
+"""The note for a kind of file that an image cannot have at any threshold."""
+
 
 class Written(NamedTuple):
     """One image's files of one kind, and a note of what they show."""
 
-    shows: str = ""
-    names: Sequence[str] = ()
+    shows: str
+    names: Sequence[str]
+
+
+class Staged(NamedTuple):
+    """An image's new files by kind. Those of a kind wait in `folder / kind`."""
+
+    folder: Path
+    files: Mapping[str, Written]
 
 
 class Files:
-    """The kinds of file are those of `layout.FOLDER_OF`."""
+    """A row without an image is withdrawn, and `sweep` deletes its file."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
 
-    def exist(self, kind: str) -> bool:
-        """Whether a run made that folder, and it is still there."""
-        made = self._db.execute("SELECT 1 FROM files WHERE kind = ?", [kind]).fetchone()
-        return bool(made) and (self._folder / kind).is_dir()
+    def keep_only(self, wanted: Iterable[tuple[str, Notes]]) -> dict[str, Notes]:
+        """Delete each image's files that are not as wanted, and return what the images lack."""
+        query = """SELECT id, files.kind, shows, name FROM images JOIN files ON id = image_id
+            WHERE image = ?"""
+        withdraw = "UPDATE files SET image_id = NULL WHERE image_id = :id AND kind = :kind"
+        lacking: dict[str, Notes] = {}
+        with self._db as db:
+            for image, notes in wanted:
+                rows = db.execute(query, [image]).fetchall()
+                wrong = [dict(row) for row in rows if not self._holds(row, notes)]
+                for row in wrong:
+                    db.execute(withdraw, row)
+                right = {row["kind"] for row in rows} - {row["kind"] for row in wrong}
+                if notes.keys() - right:
+                    lacking[image] = {kind: notes[kind] for kind in notes if kind not in right}
+        self.sweep()
+        return lacking
 
-    def shown(self, image: str, kind: str) -> str | None:
-        """The note that came with an image's files; None if any of them is missing."""
-        query = """SELECT shows, name FROM images JOIN files ON id = image_id
-            WHERE image = ? AND files.kind = ?"""
-        rows = self._db.execute(query, [image, kind]).fetchall()
-        folder = self._folder / layout.FOLDER_OF[kind]
-        whole = all((folder / row["name"]).exists() for row in rows if row["name"])
-        return rows[0]["shows"] if rows and whole else None
+    @contextmanager
+    def taking(self, staged: Staged | None) -> Iterator[None]:
+        """A transaction after which the folder is made to agree with the ledger."""
+        with self._db:
+            yield
+        self.sweep()
+        if staged:
+            for kind, written in staged.files.items():
+                for name in written.names:
+                    place = self._folder / layout.FOLDER_OF[kind] / name
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(staged.folder / kind / name, place)
+            shutil.rmtree(staged.folder, ignore_errors=True)
 
-    def note(self, image_id: int, files: Mapping[str, Written]) -> None:
-        """An image's new files, which put its old ones of those kinds out of date."""
-        for kind, (shows, names) in files.items():
-            outdate = "UPDATE files SET image_id = NULL WHERE image_id = ? AND kind = ?"
-            self._db.execute(outdate, [image_id, kind])
+    def enter(self, image_id: int, staged: Staged | None) -> None:
+        for kind, (shows, names) in staged.files.items() if staged else ():
             # An empty name records that there was nothing to write.
             rows = ((image_id, kind, shows, name) for name in names or [""])
             self._db.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", rows)
 
-    def outdate(self, image_id: int) -> None:
-        self._db.execute("UPDATE files SET image_id = NULL WHERE image_id = ?", [image_id])
-
-    def outdate_kind(self, kind: str) -> None:
+    def enter_coco(self) -> None:
+        """It shows the whole record, so it lasts only until the next change."""
         with self._db as db:
-            db.execute("UPDATE files SET image_id = NULL WHERE kind = ?", [kind])
+            db.execute("INSERT INTO files VALUES (NULL, :name, '', :name)", {"name": layout.COCO})
+
+    def withdraw(self, image_id: int) -> None:
+        """Withdraw an image's files, and the report on its study."""
+        statement = """UPDATE files SET image_id = NULL WHERE image_id = :id OR kind = :study
+            AND image_id IN (SELECT view.id FROM images JOIN images AS view USING (exam)
+                WHERE images.id = :id)"""
+        self._db.execute(statement, {"id": image_id, "study": layout.STUDY})
+
+    def any_in(self, folder: str) -> bool:
+        kinds = self._db.execute("SELECT DISTINCT kind FROM files WHERE name != ''")
+        return any(layout.FOLDER_OF.get(kind) == folder for (kind,) in kinds)
 
     def sweep(self) -> None:
-        """Delete the files that are out of date. A file that no run wrote is never touched."""
-        stale = "SELECT kind, name FROM files GROUP BY kind, name HAVING count(image_id) = 0"
-        for kind, name in self._db.execute(stale).fetchall():
-            folder = self._folder / layout.FOLDER_OF.get(kind, "")
+        """Delete the files that are withdrawn. A file that no run wrote is never touched."""
+        # Two copies of a DICOM image share their results.
+        query = """SELECT kind, name, EXISTS (SELECT 1 FROM files AS twin
+                WHERE twin.name = files.name AND twin.kind = files.kind AND twin.image_id NOT NULL)
+            FROM files WHERE image_id IS NULL"""
+        if withdrawn := self._db.execute(query).fetchall():
+            for kind, name, shared in withdrawn:
+                if name and not shared:
+                    self._delete(kind, name)
+            with self._db as db:
+                db.execute("DELETE FROM files WHERE image_id IS NULL")
+
+    def _holds(self, row: sqlite3.Row, notes: Notes) -> bool:
+        kind, name = row["kind"], row["name"]
+        if kind not in notes or row["shows"] not in (notes[kind], NOT_APPLICABLE):
+            return False
+        return not name or (self._folder / layout.FOLDER_OF[kind] / name).exists()
+
+    def _delete(self, kind: str, name: str) -> None:
+        if kind == layout.COCO:
+            (self._folder / layout.COCO).unlink(missing_ok=True)
+        elif kind in layout.FOLDER_OF:
+            folder = self._folder / layout.FOLDER_OF[kind]
             path = Path(os.path.normpath(folder / name))
             # A record may come from anywhere, so its names are not trusted to stay in the folder.
-            if kind in layout.FOLDER_OF and folder in path.parents:
+            if folder in path.parents:
                 path.unlink(missing_ok=True)
                 with suppress(OSError):
-                    os.removedirs(path.parent)
-        with self._db as db:
-            db.execute("DELETE FROM files WHERE image_id IS NULL")
+                    for parent in path.parents[: path.parents.index(folder)]:
+                        parent.rmdir()

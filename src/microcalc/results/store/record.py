@@ -15,8 +15,9 @@ from microcalc.records import Cluster, Findings, Other, Status
 from microcalc.results.store import continuing, database, packing, schema
 from microcalc.results.store.caching import UntilChanged
 from microcalc.results.store.entries import Entry, Mark, Outcome, Run
-from microcalc.results.store.files import Files, Written
+from microcalc.results.store.files import Files, Staged
 from microcalc.results.store.keys import Keys
+from microcalc.results.store.moves import Moves, file_id_of
 
 _ORDERS = {"name": "image", "score": "score DESC NULLS FIRST, image"}
 _FILTER = """(:status IS NULL OR status = :status) AND instr(lower(image), lower(:text))
@@ -44,6 +45,7 @@ class Record:
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder, self._db = folder, db
         self.run, self.keys, self.files = schema.read_run(db), Keys(db, folder), Files(db, folder)
+        self.moves = Moves(db)
         self.all_entries = UntilChanged(db, lambda: tuple(self.entries()))
         """Every image by name, kept in memory: 50,000 take a second to read."""
 
@@ -62,7 +64,7 @@ class Record:
             run = continuing.agreed(db, folder, run)
             with database.changing(db, folder):
                 Keys(db, folder).save_shown()
-                continuing.adopt(db, run)
+                continuing.adopt(db, folder, run)
                 yield cls(folder, db)
 
     def close(self) -> None:
@@ -155,22 +157,21 @@ class Record:
         values = schema.values_of(outcome)
         if values["findings"]:
             packing.unpack(**values["findings"])  # Raises now for a value of the wrong type.
-        self.save(values, {}, {})
+        self.save(values, None, {})
 
     def save(
-        self, values: schema.Values, files: Mapping[str, Written], attributes: Mapping[str, str]
+        self, values: schema.Values, staged: Staged | None, attributes: Mapping[str, str]
     ) -> None:
         """`add` for an outcome that a worker has packed, with its files, in one transaction."""
-        with self._db:
-            self.files.note(self._put(values | {"attributes": schema.to_json(attributes)}), files)
+        with self.files.taking(staged):
+            self.files.enter(self._put(values | {"attributes": schema.to_json(attributes)}), staged)
 
-    def amend(
-        self, image: str, files: Mapping[str, Written], attributes: Mapping[str, str]
-    ) -> None:
+    def amend(self, image: str, staged: Staged | None, attributes: Mapping[str, str]) -> None:
         """Save the new files and kept attributes of an image whose findings stay as they are."""
-        with self._db as db:
+        db = self._db
+        with self.files.taking(staged):
             (image_id,) = db.execute("SELECT id FROM images WHERE image = ?", [image]).fetchone()
-            self.files.note(image_id, files)
+            self.files.enter(image_id, staged)
             if attributes:
                 update = "UPDATE images SET attributes = ? WHERE id = ?"
                 db.execute(update, [schema.to_json(attributes), image_id])
@@ -204,29 +205,35 @@ class Record:
 
     def _put(self, values: schema.Values) -> int:
         db, path = self._db, values["path"]
-        old = db.execute("SELECT id, listed_patient FROM images WHERE path = ?", [path]).fetchone()
+        old = db.execute("SELECT * FROM images WHERE path = ?", [path]).fetchone()
+        moved = self.moves.origin(path, values["pixel_hash"])
+        earlier = [row for row in (old, moved) if row]
         # A table's patient holds even when the image is analysed again without that table.
         listed = self.keys.digest("patient", values["listed_patient"])
-        listed = listed or (old and old["listed_patient"])
-        values = values | {
+        for row in earlier:
+            listed = listed or row["listed_patient"]
+            self.files.withdraw(row["id"])
+            db.execute("DELETE FROM findings WHERE id = ?", [row["id"]])
+            db.execute("DELETE FROM images WHERE id = ?", [row["id"]])
+        values = (schema.inheriting(values, moved) if moved else values) | {
             "id": old and old["id"],
             "image": name_of(os.fsdecode(path), self.run.root),
+            "file_id": file_id_of(path) or (old and old["file_id"]),
             "listed_patient": listed,
             "patient": listed or self.keys.digest("patient", values["patient"]),
             "exam": self.keys.digest("exam", values["exam"]),
         }
         findings = values.pop("findings")
         image_id = self._insert("images", values)
-        if old:
-            db.execute("DELETE FROM findings WHERE id = ?", [image_id])
-            self.files.outdate(image_id)
         if findings:
             self._insert("findings", findings | {"id": image_id})
+        if values["exam"]:
+            self.files.withdraw(image_id)  # The report on its study lacks it.
         return image_id
 
     def _insert(self, table: str, values: schema.Values) -> int:
         statement = (
-            f"REPLACE INTO {table} ({', '.join(values)}) VALUES (?{', ?' * (len(values) - 1)})"
+            f"INSERT INTO {table} ({', '.join(values)}) VALUES (?{', ?' * (len(values) - 1)})"
         )
         row_id = self._db.execute(statement, tuple(values.values())).lastrowid
         assert row_id is not None

@@ -1,4 +1,8 @@
-"""The record's tables, and how a run and an image are laid out in them."""
+"""The record's tables, and how a run and an image are laid out in them.
+
+A new table, or a new column with its DEFAULT, needs only its line here: `migration` gives it to
+older records.
+"""
 
 import json
 import os
@@ -16,21 +20,25 @@ from microcalc.records import Acquisition, Facts
 from microcalc.results.store import packing
 from microcalc.results.store.entries import Entry, Outcome, Run, Stamp
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 STATEMENTS = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
-    "CREATE TABLE run (settings TEXT NOT NULL, secret_hash BLOB)",
-    """CREATE TABLE images (
+    """CREATE TABLE IF NOT EXISTS run (
+        settings TEXT NOT NULL, secret_hash BLOB,
+        erasing INTEGER NOT NULL DEFAULT 0  -- whether the file may hold traces of erased values
+    )""",
+    """CREATE TABLE IF NOT EXISTS images (
         id INTEGER PRIMARY KEY,
         image TEXT NOT NULL,        -- the path from the run's root
         path BLOB NOT NULL UNIQUE,  -- absolute, as the file system spells it
         given_spacing_mm REAL, override_spacing_mm REAL, invert INTEGER,
-        listed_as BLOB NOT NULL,      -- its names in tables, each ended by a NUL
+        listed_as BLOB NOT NULL DEFAULT x'',  -- its names in tables, each ended by a NUL
         cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
         stamp TEXT,                   -- the file's size and times
+        file_id TEXT,                 -- by which it is known under another name
         status TEXT NOT NULL, reason TEXT NOT NULL,
-        kind TEXT, raw INTEGER, side TEXT, view TEXT, view_modifier TEXT,
+        kind TEXT, raw INTEGER, side TEXT, view TEXT, view_modifier TEXT DEFAULT '',
         vendor TEXT, spacing_source TEXT,
         height_px INTEGER, width_px INTEGER, spacing_y_mm REAL, spacing_x_mm REAL,
         pixel_hash TEXT,
@@ -38,19 +46,21 @@ STATEMENTS = (
         listed_patient BLOB,        -- the patient's, if a table gave it
         score REAL
     )""",
-    "CREATE INDEX images_by_name ON images (image)",
-    """CREATE TABLE findings (
+    "CREATE INDEX IF NOT EXISTS images_by_name ON images (image)",
+    "CREATE INDEX IF NOT EXISTS images_by_exam ON images (exam)",
+    """CREATE TABLE IF NOT EXISTS findings (
         id INTEGER PRIMARY KEY REFERENCES images,
         marks BLOB NOT NULL,     -- each proposal's x, y and score, as little-endian doubles
         rest BLOB NOT NULL,      -- all but the proposals, as JSON
         proposals BLOB NOT NULL  -- a line of JSON each, compressed by Zstandard
     )""",
-    "CREATE TABLE keys (digest BLOB PRIMARY KEY, key TEXT NOT NULL)",
-    """CREATE TABLE files (  -- pictures and DICOM results
-        image_id INTEGER REFERENCES images,  -- NULL once the file is out of date
+    "CREATE TABLE IF NOT EXISTS keys (digest BLOB PRIMARY KEY, key TEXT NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS files (  -- pictures and DICOM results
+        image_id INTEGER REFERENCES images,  -- NULL once the file is withdrawn
         kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL
     )""",
-    "CREATE INDEX files_by_image ON files (image_id)",
+    "CREATE INDEX IF NOT EXISTS files_by_image ON files (image_id)",
+    "CREATE INDEX IF NOT EXISTS files_by_name ON files (name)",
 )
 
 Values = dict[str, Any]
@@ -69,6 +79,7 @@ def read_run(db: sqlite3.Connection) -> Run:
         "seen": frozenset,
         "calibrated_on": tuple,
         "keep": tuple,
+        "exports": tuple,
         "dicom_objects": tuple,
     }
     return Run(**fields | {name: types[name](fields[name]) for name in types.keys() & fields})
@@ -120,6 +131,15 @@ def listing_of(source: Input) -> Values:
         "cells": to_json(source.cells),
         "listed_patient": source.patient,
     }
+
+
+def inheriting(values: Values, moved: sqlite3.Row) -> Values:
+    """With what was listed and kept under the image's earlier path, unless it is said anew."""
+    kept = {
+        column: to_json({**kept_of(moved[column]), **kept_of(values[column])})
+        for column in ("cells", "attributes")
+    }
+    return values | kept | {"listed_as": values["listed_as"] or moved["listed_as"]}
 
 
 def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entry:
