@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pydicom import dcmread
-from results.dicom.samples import ARTERY, FINDINGS, PIXELS, coded
+from results.dicom.samples import ARTERY, FINDINGS, FORMS, PIXELS, coded
 
 import microcalc
 from microcalc import MicrocalcError, detect_all, load_results
@@ -133,6 +133,17 @@ def test_the_chosen_objects_are_kept_up_to_date_until_others_are_chosen(dicom, t
     assert coded(report(), "Summary of Detections") == ["Partially Succeeded"]
     assert run(dicom_objects="study") == ["study"]
     assert run(dicom=True) == ["cad", "cad", "outlines", "report"]
+
+
+def test_an_object_that_cannot_be_made_costs_no_other_and_is_no_success(command, dicom, tmp_path):
+    dicom(tmp_path / "in/a.dcm", **FORMS["synthetic"])
+    # Only the segmentation copies this attribute, which is given a type that it cannot have.
+    odd = dicom(tmp_path / "in/b.dcm", crop=1, **FORMS["once lossy"])
+    odd.write_bytes(odd.read_bytes().replace(b"\x28\0\x12\x21DS", b"\x28\0\x12\x21ZZ"))
+    options = "--out", tmp_path / "out", "--dicom-objects", "cad,segmentation", "--workers", 1
+    done = command("detect", tmp_path / "in", *options)
+    assert (done.returncode, "b.dcm: no segmentation: " in done.stdout) == (1, True)
+    assert objects(tmp_path / "out") == ["cad", "cad", "segmentation"]
 
 
 def test_an_unknown_object_is_a_wrong_call(command, archive, tmp_path):

@@ -57,7 +57,18 @@ DATED = {
     ],
 }
 
-# Each shows PIXELS. None of them has a frame of reference, or most attributes of type 2.
+SYNTHETIC = {
+    "SOPClassUID": uid.BreastTomosynthesisImageStorage,
+    "ImageType": ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"],
+    "NumberOfFrames": 1,
+}
+ONCE_LOSSY = {
+    "LossyImageCompression": "01",
+    "LossyImageCompressionRatio": [10, 2.5],
+    "LossyImageCompressionMethod": ["ISO_10918_1", "ISO_15444_1"],
+}
+
+# Each shows PIXELS, and lacks most attributes of type 2.
 FORMS = {
     "plain": WINDOW,
     "no window": {},
@@ -101,6 +112,9 @@ FORMS = {
         "ViewPosition": None,
         "PatientOrientation": "CC",
     },
+    "synthetic": {**SYNTHETIC, "FrameOfReferenceUID": "1.2.3.9"},
+    "synthetic without its frame of reference": SYNTHETIC,
+    "once lossy": ONCE_LOSSY,
     "anonymised": {
         "PatientName": None,
         "PatientID": "",

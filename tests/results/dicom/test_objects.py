@@ -12,6 +12,7 @@ from results.dicom.samples import (
     EVERY,
     FINDINGS,
     FORMS,
+    ONCE_LOSSY,
     PIXELS,
     coded,
     findings_of,
@@ -32,19 +33,32 @@ CLEAR = Findings((), shape=PIXELS.shape)
 
 
 @pytest.mark.parametrize("findings", [FINDINGS, CLEAR, replace(FINDINGS, others=(ARTERY,))])
-@pytest.mark.parametrize("form", ["plain", "secondary capture", "Japanese"])
+@pytest.mark.parametrize("form", ["plain", "secondary capture", "Japanese", "synthetic"])
 def test_highdicom_reads_the_segmentation_back_pixel_for_pixel(findings, form, tmp_path):
     path = source(tmp_path, **FORMS[form])
     written = highdicom.seg.segread(*write(path, findings, objects=["segmentation"]))
     (masks,) = written.get_pixels_by_source_instance(["1.2.3.4.5"])
     expected = [findings.mask() > 0] + [findings.artery_mask()] * len(findings.others)
     np.testing.assert_array_equal(masks, np.dstack(expected))
+    frames = dcmread(*tmp_path.glob("out/*")).pixel_array
+    np.testing.assert_array_equal(frames.reshape(-1, *PIXELS.shape), expected)
     assert written.PatientName == dcmread(path).PatientName
 
 
-def test_findings_without_outlines_get_no_segmentation(tmp_path):
-    with pytest.raises(MicrocalcError, match="no outlines"):
-        write(source(tmp_path), Findings(()), objects=["segmentation"])
+@pytest.mark.parametrize("form", FORMS)
+def test_the_segmentation_repeats_the_images_class_frame_of_reference_and_loss(form, tmp_path):
+    path = source(tmp_path, **FORMS[form])
+    image, (written,) = dcmread(path), read(write(path, objects=["segmentation"]))
+    for keyword in "FrameOfReferenceUID", *ONCE_LOSSY:
+        assert written.get(keyword, "00") == image.get(keyword, "00")
+    classes = {each.value for each in written.iterall() if each.keyword == "ReferencedSOPClassUID"}
+    assert classes == {image.SOPClassUID}
+
+
+def test_findings_without_outlines_get_all_but_the_segmentation(tmp_path):
+    with pytest.raises(MicrocalcError, match=r"no segmentation: .*no outlines"):
+        write(source(tmp_path), Findings(()), objects=["segmentation", "cad"])
+    assert [path.name[-7:] for path in tmp_path.glob("out/*")] == ["cad.dcm"]
 
 
 def test_the_capture_shows_the_marks_and_is_not_taken_for_a_mammogram(tmp_path):

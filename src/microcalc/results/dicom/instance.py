@@ -63,7 +63,7 @@ def encoded(item: Dataset) -> Dataset:
     return _decode(_encode(item))
 
 
-def _copied(source: Dataset, *keywords: str) -> Dataset:
+def copied(source: Dataset, *keywords: str) -> Dataset:
     """Those of the attributes that have a value, as they are, valid or not."""
     present = [source[keyword] for keyword in keywords if keyword in source]
     return Dataset({element.tag: element for element in present if not element.is_empty})
@@ -96,7 +96,7 @@ def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:
         ContentQualification="RESEARCH",
         **attributes,
     )
-    result.update(_copied(image, *IDENTITY, *_OPTIONAL_IDENTITY))
+    result.update(copied(image, *IDENTITY, *_OPTIONAL_IDENTITY))
     return result
 
 

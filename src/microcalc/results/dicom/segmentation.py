@@ -3,14 +3,21 @@
 import numpy as np
 from pydicom import Dataset
 from pydicom.sr.coding import Code
+from pydicom.uid import SecondaryCaptureImageStorage
 
 from microcalc import __version__
 from microcalc.readers.dicom.parsing import text
 from microcalc.results.dicom.analysis import NOTICE, Analysis
-from microcalc.results.dicom.instance import IDENTITY, UIDS, dataset, derived_uid, instance
+from microcalc.results.dicom.instance import IDENTITY, UIDS, copied, dataset, derived_uid, instance
 from microcalc.results.dicom.statements import DCM, SCT
 
 _ALTERED = Code("49755003", "SCT", "Morphologically Abnormal Structure")
+_REPEATED = (
+    "FrameOfReferenceUID",
+    "PositionReferenceIndicator",
+    "LossyImageCompressionRatio",
+    "LossyImageCompressionMethod",
+)
 _TIMES = (
     "ContentDate",
     "ContentTime",
@@ -64,6 +71,9 @@ def segmentation(analysis: Analysis) -> Dataset:
     result = dataset()
     result.update(made)
     result.update(ours)
+    for element in result.iterall():
+        if element.keyword == "ReferencedSOPClassUID":
+            element.value = analysis.header.SOPClassUID
     # highdicom notes the time and draws UIDs at random, which would make each run's result new.
     for keyword in _TIMES:
         result.pop(keyword, None)
@@ -82,5 +92,8 @@ def _stand_in(analysis: Analysis) -> Dataset:
         Columns=columns,
         LossyImageCompression="01" if text(header, "LossyImageCompression") == "01" else "00",
     )
+    # Of other classes it would ask a place in three dimensions, as of a synthetic view.
+    stand_in.SOPClassUID = SecondaryCaptureImageStorage
+    stand_in.update(copied(header, *_REPEATED))
     stand_in.file_meta = header.file_meta
     return stand_in
