@@ -185,9 +185,18 @@ def test_any_history_leaves_nothing_stale_and_ends_as_a_fresh_run(originals, tmp
     check()
 
 
-def test_what_workers_wrote_before_a_stop_does_not_outlive_its_threshold(scans, out, tmp_path):
+def test_what_a_worker_wrote_before_a_stop_does_not_outlive_its_threshold(
+    scans, out, tmp_path, until
+):
+    def stop_once_the_worker_is_ahead(done, total):
+        if done:
+            until(lambda: list(out.rglob("2/a.dcm-1.png")))
+            raise KeyboardInterrupt
+
     with pytest.raises(KeyboardInterrupt):
-        scans.detect(out, min_score=0, crops=True, dicom=True, progress=stopping_at(1))
+        scans.detect(
+            out, min_score=0, crops=True, dicom=True, progress=stop_once_the_worker_is_ahead
+        )
     scans.detect(out, min_score=1, dicom_objects="cad")
     scans.detect(tmp_path / "fresh", min_score=1, crops=True, dicom_objects="cad")
     assert exported(out) == exported(tmp_path / "fresh")
@@ -257,7 +266,6 @@ class TestInProcess:
         assert exported(out) == exported(tmp_path / "fresh")
 
     def test_a_copy_takes_the_place_of_a_missing_image_with_all_that_was_listed(self, scans, out):
-        shutil.rmtree(scans.root / "north/3")
         table = scans.root / "list.csv"
         table.write_text("image,patient,site\nnorth/1/a.dcm,ann,A\nnorth/5/copy.dcm,bea,B\n")
         detect_all([table, scans.root], out, spacing_mm=0.2, keep="site", **EVERYTHING)

@@ -11,6 +11,7 @@ from microcalc.errors import Refusal
 from microcalc.readers import read_header
 from microcalc.records import Facts, Mammogram, Status
 from microcalc.results import Input, Outcome
+from microcalc.results.store.moves import sample_hash_of
 from microcalc.results.store.schema import values_of
 
 
@@ -20,7 +21,7 @@ def perform(job: Job, plan: Plan) -> Result:
         outcome, image, opened = _analyse(job, plan)
         # A file that cannot be opened today may open tomorrow, without having changed.
         stamp = job.stamp if opened else None
-        values = values_of(outcome, stamp)
+        values = values_of(outcome, stamp) | {"sample_hash": sample_hash_of(job.input.path, stamp)}
         findings = outcome.findings if values["findings"] else None  # They may have held a NaN.
         files = files_of(job.image, len(findings.clusters) if findings else None, plan.run)
         job = replace(job, known=replace(outcome, findings=findings), stamp=stamp, files=files)

@@ -74,22 +74,21 @@ class Files:
             shutil.rmtree(staged.folder, ignore_errors=True)
 
     def enter(self, image_id: int, staged: Staged | None) -> None:
+        insert = "INSERT INTO files SELECT id, ?, ?, ?, iif(?, exam, NULL) FROM images WHERE id = ?"
         for kind, (shows, names) in staged.files.items() if staged else ():
             # An empty name records that there was nothing to write.
-            rows = ((image_id, kind, shows, name) for name in names or [""])
-            self._db.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", rows)
+            rows = ((kind, shows, name, kind == layout.STUDY, image_id) for name in names or [""])
+            self._db.executemany(insert, rows)
 
     def enter_coco(self) -> None:
         """It shows the whole record, so it lasts only until the next change."""
         with self._db as db:
-            db.execute("INSERT INTO files VALUES (NULL, :name, '', :name)", {"name": layout.COCO})
+            db.execute("INSERT INTO files (kind, shows, name) VALUES (?, '', ?)", [layout.COCO] * 2)
 
-    def withdraw(self, image_id: int) -> None:
-        """Withdraw an image's files, and the report on its study."""
-        statement = """UPDATE files SET image_id = NULL WHERE image_id = :id OR kind = :study
-            AND image_id IN (SELECT view.id FROM images JOIN images AS view USING (exam)
-                WHERE images.id = :id)"""
-        self._db.execute(statement, {"id": image_id, "study": layout.STUDY})
+    def withdraw(self, image_id: int, exam: bytes | None) -> None:
+        """Withdraw an image's files, and the report on its exam."""
+        statement = "UPDATE files SET image_id = NULL WHERE image_id = ? OR exam = ?"
+        self._db.execute(statement, [image_id, exam])
 
     def any_in(self, folder: str) -> bool:
         kinds = self._db.execute("SELECT DISTINCT kind FROM files WHERE name != ''")
@@ -98,13 +97,12 @@ class Files:
     def sweep(self) -> None:
         """Delete the files that are withdrawn. A file that no run wrote is never touched."""
         # Two copies of a DICOM image share their results.
-        query = """SELECT kind, name, EXISTS (SELECT 1 FROM files AS twin
-                WHERE twin.name = files.name AND twin.kind = files.kind AND twin.image_id NOT NULL)
-            FROM files WHERE image_id IS NULL"""
-        if withdrawn := self._db.execute(query).fetchall():
-            for kind, name, shared in withdrawn:
-                if name and not shared:
-                    self._delete(kind, name)
+        query = """SELECT kind, name FROM files
+            WHERE name IN (SELECT name FROM files WHERE image_id IS NULL AND name != '')
+            GROUP BY name, kind HAVING count(image_id) = 0"""
+        if self._db.execute("SELECT 1 FROM files WHERE image_id IS NULL").fetchone():
+            for kind, name in self._db.execute(query).fetchall():
+                self._delete(kind, name)
             with self._db as db:
                 db.execute("DELETE FROM files WHERE image_id IS NULL")
 

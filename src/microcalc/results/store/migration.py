@@ -45,8 +45,10 @@ _STEPS = {
             FROM {run}""",
         # An empty name may have stood for an image that was only offline, so it is looked at again.
         "files": """SELECT image_id, kind_of(kind, name) AS kind,
-            note_of(kind, name, shows) AS shows, name FROM {files} WHERE name != ''
-            UNION ALL SELECT DISTINCT NULL, 'coco.json', '', 'coco.json'
+            note_of(kind, name, shows) AS shows, name,
+            (SELECT exam FROM {images} WHERE id = image_id AND own.kind = 'study') AS exam
+            FROM {files} AS own WHERE name != ''
+            UNION ALL SELECT DISTINCT NULL, 'coco.json', '', 'coco.json', NULL
             FROM {files} WHERE kind = 'masks'""",
     },
 }

@@ -206,13 +206,13 @@ class Record:
     def _put(self, values: schema.Values) -> int:
         db, path = self._db, values["path"]
         old = db.execute("SELECT * FROM images WHERE path = ?", [path]).fetchone()
-        moved = self.moves.origin(path, values["pixel_hash"])
+        moved = self.moves.origin(path, values["pixel_hash"], values.get("sample_hash"))
         earlier = [row for row in (old, moved) if row]
         # A table's patient holds even when the image is analysed again without that table.
         listed = self.keys.digest("patient", values["listed_patient"])
         for row in earlier:
             listed = listed or row["listed_patient"]
-            self.files.withdraw(row["id"])
+            self.files.withdraw(row["id"], row["exam"])
             db.execute("DELETE FROM findings WHERE id = ?", [row["id"]])
             db.execute("DELETE FROM images WHERE id = ?", [row["id"]])
         values = (schema.inheriting(values, moved) if moved else values) | {
@@ -227,8 +227,7 @@ class Record:
         image_id = self._insert("images", values)
         if findings:
             self._insert("findings", findings | {"id": image_id})
-        if values["exam"]:
-            self.files.withdraw(image_id)  # The report on its study lacks it.
+        self.files.withdraw(image_id, values["exam"])  # The report on its study lacks it.
         return image_id
 
     def _insert(self, table: str, values: schema.Values) -> int:

@@ -36,7 +36,7 @@ STATEMENTS = (
         listed_as BLOB NOT NULL DEFAULT x'',  -- its names in tables, each ended by a NUL
         cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
         stamp TEXT,                   -- the file's size and times
-        file_id TEXT,                 -- by which it is known under another name
+        file_id TEXT, sample_hash TEXT,  -- by which it is known once renamed, and once copied
         status TEXT NOT NULL, reason TEXT NOT NULL,
         kind TEXT, raw INTEGER, side TEXT, view TEXT, view_modifier TEXT DEFAULT '',
         vendor TEXT, spacing_source TEXT,
@@ -47,7 +47,6 @@ STATEMENTS = (
         score REAL
     )""",
     "CREATE INDEX IF NOT EXISTS images_by_name ON images (image)",
-    "CREATE INDEX IF NOT EXISTS images_by_exam ON images (exam)",
     """CREATE TABLE IF NOT EXISTS findings (
         id INTEGER PRIMARY KEY REFERENCES images,
         marks BLOB NOT NULL,     -- each proposal's x, y and score, as little-endian doubles
@@ -57,10 +56,12 @@ STATEMENTS = (
     "CREATE TABLE IF NOT EXISTS keys (digest BLOB PRIMARY KEY, key TEXT NOT NULL)",
     """CREATE TABLE IF NOT EXISTS files (  -- pictures and DICOM results
         image_id INTEGER REFERENCES images,  -- NULL once the file is withdrawn
-        kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL
+        kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL,
+        exam BLOB                            -- for a report on all its images
     )""",
     "CREATE INDEX IF NOT EXISTS files_by_image ON files (image_id)",
     "CREATE INDEX IF NOT EXISTS files_by_name ON files (name)",
+    "CREATE INDEX IF NOT EXISTS files_by_exam ON files (exam)",
 )
 
 Values = dict[str, Any]
