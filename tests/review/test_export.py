@@ -1,3 +1,4 @@
+import codecs
 import shutil
 
 import pytest
@@ -6,7 +7,7 @@ from microcalc.datasets import read_truth
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation import Protocol, evaluate
 from microcalc.readers import read
-from microcalc.records import Circle, Findings
+from microcalc.records import Circle, Findings, Remark
 from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store, export_truth
 from microcalc.review.decisions import Decision, Review
@@ -81,11 +82,34 @@ def test_only_an_earlier_export_is_replaced(scan, results, tmp_path):
         "image,kind\nmine.png,normal\n",
         exported + "mine.png,,,normal\n",
         exported.replace("\n", ",density\n"),
+        exported + exported.splitlines()[1].replace("12.25", "99") + "\n",
+        exported.replace("partly", "fully"),
+        exported.splitlines()[0],
     ):
         table.write_text(mine)
         with pytest.raises(MicrocalcError, match="not an earlier export"):
             export_truth(folder, table)
         assert table.read_text() == mine
+    table.write_text(exported, "utf-8-sig", newline="\r\n")  # As a spreadsheet saves it.
+    decide(path, "rejected")
+    assert export_truth(folder, table).cases == tuple(read_truth(table))
+    export_truth(folder, shutil.copy(table, tmp_path / "copy.csv"))  # It would lose nothing.
+
+
+def test_a_note_opens_rightly_in_excel_and_its_correction_is_kept(scan, results, command, tmp_path):
+    path, table = scan("a.png", 1), tmp_path / "truth.csv"
+    folder = results({path: []})
+    for note, start in ("plain", b"image,"), ("größer, чем было", codecs.BOM_UTF8 + b"image,"):
+        noted = Decision("added", PLACE, Remark(note=note))
+        Store().change(read(path, 0.1).pixel_hash, Review.deciding, noted)
+        export_truth(folder, table)
+        assert table.read_bytes().startswith(start)
+        assert read_truth(table)[0].remarks == {PLACE: Remark(note=note)}
+    corrected = table.read_bytes().replace("größer".encode(), b"kleiner")
+    table.write_bytes(corrected)
+    refused = command("review", folder, "--export", table)
+    assert (refused.returncode, table.read_bytes()) == (2, corrected)
+    assert "edited" in refused.stderr
 
 
 def test_an_export_names_the_very_pixels_that_were_reviewed(scan, tmp_path):

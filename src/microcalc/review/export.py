@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import xxhash
+
 from microcalc.datasets import write_truth
-from microcalc.datasets.tables import read_table
-from microcalc.datasets.truth import OWN_COLUMNS, REVIEWED, gather_remarks
+from microcalc.datasets.truth import REVIEWED, gather_remarks
 from microcalc.errors import MicrocalcError
 from microcalc.records import Case, Remark
 from microcalc.results import Entry
@@ -51,7 +52,7 @@ def export_truth(
 
     Args:
         folder: A results folder, or one with another detector's two tables.
-        table: The truth table to write. Only an earlier export is replaced.
+        table: The truth table to write. Only an earlier export that is unedited is replaced.
         store: The decisions; by default the user's own.
         images: For another detector's tables, the folder or the table of their images.
         spacing_mm: For those tables too, the pixel size of the images that state none.
@@ -64,10 +65,6 @@ def export_truth(
         export_truth("results", "truth.csv", Store("anna.sqlite")).cases
     """
     table = Path(table)
-    if table.exists() and table.stat().st_size and not _is_export(table):
-        raise MicrocalcError(
-            f"{table} exists and is not an earlier export, or has been added to; use another name"
-        )
     store = store or Store(create=False)
     reviews = {key: review for key, review in store.reviews().items() if review != Review()}
     with Folder.open(folder, images, spacing_mm) as opened:
@@ -86,7 +83,7 @@ def export_truth(
         raise MicrocalcError("\n  ".join(["no reviewed image can be exported:", *faults]))
     sound = (entry for entry, fault in zip(entries, faults, strict=True) if not fault)
     cases = tuple(_case(entry, reviews[entry.facts.pixel_hash]) for entry in sound)
-    write_truth(cases, table)
+    _write(cases, table)
     return Export(cases, tuple(filter(None, faults)), note)
 
 
@@ -109,14 +106,28 @@ def _some(names: Sequence[str]) -> str:
     return f"{named} and {more:,} more" if more > 0 else named
 
 
-def _is_export(table: Path) -> bool:
-    """One to which its user has added a column, or a row of their own, no longer is."""
-    own = {*OWN_COLUMNS, REVIEWED}
+def _write(cases: Iterable[Case], table: Path) -> None:
+    """A checksum in a hidden file beside the table tells the next export whether it was edited."""
+    draft, checksum = (table.with_name(f".{table.name}.{end}") for end in ("draft", "checksum"))
     try:
-        rows = read_table(table, ["image", REVIEWED])
-        return all(row[REVIEWED] in ("fully", "partly") and own >= {*row.cells} for row in rows)
-    except MicrocalcError:
-        return False
+        write_truth(cases, draft)
+        if not (text := draft.read_text("utf-8-sig")).isascii():
+            draft.write_text(text, "utf-8-sig", newline="")  # Excel needs the byte order mark.
+        unedited = _checksum(draft), checksum.exists() and checksum.read_bytes()
+        if table.exists() and table.stat().st_size and _checksum(table) not in unedited:
+            raise MicrocalcError(
+                f"{table} is not an earlier export, or may have been edited since; "
+                "use another name, or delete it if it holds nothing of your own"
+            )
+        draft.replace(table)
+        checksum.write_bytes(unedited[0])
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _checksum(table: Path) -> bytes:
+    """Of the text, so that other line endings or a byte order mark are no edit."""
+    return xxhash.xxh3_128_hexdigest(table.read_text("utf-8-sig", "replace").encode()).encode()
 
 
 def _fault(entry: Entry) -> str:
