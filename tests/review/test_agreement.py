@@ -36,6 +36,10 @@ def test_two_readers_are_compared_where_both_have_finished(scan, results, comman
     said = command("review", folder, "--decisions", anna.path, "--compare", ben.path).stdout
     assert "kappa: 0.40" in said
     assert "Dice: 0.40" in said
+    assert said.splitlines()[3:] == [
+        f"They differ on {name}: only {store.path} has the cluster at x {x_px}, y 50 px."
+        for name, store, x_px in [("0.png", anna, 400), ("0.png", ben, 460), ("2.png", anna, 100)]
+    ]
     with pytest.raises(MicrocalcError, match="fully reviewed in both"):
         compare_readers(folder, anna, reader("c"))
     with pytest.raises(MicrocalcError, match="both readers' file"):

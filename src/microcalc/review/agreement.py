@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from microcalc.errors import MicrocalcError
+from microcalc.records import Circle
 from microcalc.review.decisions import pairs
 from microcalc.review.folder import Folder
 from microcalc.review.store import Store
@@ -59,6 +60,8 @@ class Agreement:
         clusters: Those within 5 mm of each other are the same, one to one.
         differing: The images with a cluster that only one reader has.
         unshared: How many images only one reader has fully reviewed. They are not compared.
+        unmatched: Each cluster that only one reader has, as the image's name, that reader's file,
+            and the circle in stored pixels.
 
     Example:
         print(compare_readers("results", Store("anna.sqlite"), Store("ben.sqlite")))
@@ -68,6 +71,7 @@ class Agreement:
     clusters: Overlap
     differing: tuple[str, ...]
     unshared: int
+    unmatched: tuple[tuple[str, Path, Circle], ...] = ()
 
     def __str__(self) -> str:
         images, clusters = self.images, self.clusters
@@ -77,7 +81,12 @@ class Agreement:
             f"Cohen's kappa: {_figure(images.kappa)}.",
             f"Clusters: {_shares(clusters)}. Dice: {_figure(clusters.dice)}.",
         ]
-        return "\n".join(lines + [f"They differ on {name}" for name in self.differing])
+        lines += (
+            f"They differ on {image}: only {file} has the cluster at "
+            f"x {circle.x_px:.0f}, y {circle.y_px:.0f} px."
+            for image, file, circle in self.unmatched
+        )
+        return "\n".join(lines)
 
 
 def compare_readers(
@@ -111,21 +120,25 @@ def compare_readers(
         {key: review.clusters for key, review in store.reviews().items() if review.complete}
         for store in (first, second)
     )
-    found, clusters, differing = Counter[str](), Counter[str](), []
+    found, clusters = Counter[str](), Counter[str]()
+    unmatched: list[tuple[str, Path, Circle]] = []
     for key, entry in entries.items():
         if key in ones and key in others and entry.facts.spacing:
             one, other = ones[key], others[key]
-            both = len(pairs(one, other, entry.facts.spacing))
+            paired = dict(pairs(one, other, entry.facts.spacing))
+            both = len(paired)
             found[_WHO[bool(one), bool(other)]] += 1
             clusters.update(both=both, first=len(one) - both, second=len(other) - both)
-            if both < max(len(one), len(other)):
-                differing.append(entry.image)
+            for store, own, matched in (first, one, [*paired]), (second, other, [*paired.values()]):
+                lone = (circle for n, circle in enumerate(own) if n not in matched)
+                unmatched += ((entry.image, store.path, circle) for circle in lone)
     if not found:
         raise MicrocalcError(
             f"no image of {folder} is fully reviewed in both {first.path} and {second.path}"
         )
     unshared = len((ones.keys() ^ others.keys()) & entries.keys())
-    return Agreement(Overlap(**found), Overlap(**clusters), tuple(differing), unshared)
+    differing = tuple(dict.fromkeys(image for image, _, _ in unmatched))
+    return Agreement(Overlap(**found), Overlap(**clusters), differing, unshared, tuple(unmatched))
 
 
 def _shares(overlap: Overlap) -> str:
