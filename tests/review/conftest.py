@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
+from pydicom import Dataset, uid
 from review.reader import PATIENCE_MS
 
 from microcalc.records import Calcification, Cluster, Findings
@@ -76,6 +77,40 @@ def results(tmp_path):
 
 
 @pytest.fixture
+def exams(tmp_path, proposal):
+    """Records a patient's four views and two more, all stored with the chest wall on the left."""
+    views = [
+        (1, "L", "MLO"),
+        (1, "L", "CC"),
+        (1, "R", "MLO"),
+        (1, "R", "CC"),
+        (2, "L", "CC"),
+        (2, "R", "XCCL"),
+    ]
+
+    def record(*marks):
+        with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
+            for n, (study, side, view) in enumerate(views):
+                pixels = np.zeros((800, 600), np.uint16)
+                pixels[:, : 100 + 60 * n] = np.random.default_rng(n).integers(2000, 3000, (800, 1))
+                file = Dataset()
+                file.SOPClassUID = uid.DigitalMammographyXRayImageStorageForPresentation
+                file.Modality, file.PatientID, file.StudyInstanceUID = "MG", "p", f"2.25.{study}"
+                file.ImageLaterality, file.ViewPosition, file.PixelSpacing = side, view, [0.1, 0.1]
+                file.set_pixel_data(pixels, "MONOCHROME2", 12)
+                file.save_as(tmp_path / f"colour-{n}.dcm", enforce_file_format=True)
+                source = Input(tmp_path / f"colour-{n}.dcm")
+                record.add(
+                    Outcome.analysed(
+                        source, source.read(), Findings(tuple(proposal(*each) for each in marks))
+                    )
+                )
+        return tmp_path / "r"
+
+    return record
+
+
+@pytest.fixture
 def link_to():
     """Serves a folder from a thread of this process, which spares each test the command's start.
 
@@ -94,15 +129,24 @@ def link_to():
         yield start
 
 
+@pytest.fixture(scope="module")
+def browser_name():
+    return "chromium"
+
+
 @pytest.fixture(scope="module")  # No longer: other tests need this thread free of its event loop.
-def tabs(program):
+def tabs(program, browser_name):
     """Gives a browser's tab by name. It is used again, since a new one costs a second.
 
     All that the page keeps goes by its link, and every server has a new link.
     """
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        path = program(browser_name)
+        if browser_name == "chromium":
+            browser = playwright.chromium.launch(executable_path=path, args=quiet)
+        else:  # The channel for a stock Firefox, which is driven by WebDriver BiDi.
+            browser = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
         yield cache(lambda name, scale: browser.new_page(device_scale_factor=scale))
 
 
@@ -115,6 +159,8 @@ def _watched(page):
         page.on(event, listener)
     page.set_viewport_size({"width": 1366, "height": 768})
     page.set_default_timeout(PATIENCE_MS)
+    # A first route that is set on a loaded page now and then misses the next request.
+    page.route("**/never", lambda request: request.abort())
     yield page
     page.unroute_all(behavior="ignoreErrors")
     page.goto("about:blank")

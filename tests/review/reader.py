@@ -1,6 +1,7 @@
 """What a reader does on the page, and sees there."""
 
 import math
+import time
 from contextlib import contextmanager
 
 import cv2
@@ -16,6 +17,7 @@ def settle(page):
 
 
 def visit(page, link):
+    page.bring_to_front()  # In Firefox, a control has the focus only in the window that has it.
     page.goto(link)
     settle(page)
 
@@ -38,15 +40,18 @@ def click(page, *actions):
 
 
 @contextmanager
-def held(page, route):
-    """Keeps the page's requests to one address waiting until the block ends."""
+def held(page, route, fail=False):
+    """Keeps the page's requests to one address waiting until the block ends, or `fail` then."""
     waiting, holding, pattern = [], True, f"**/api/{route}?*"
     page.route(pattern, lambda request: waiting.append(request) if holding else request.continue_())
-    with page.expect_request(pattern):
-        yield
+    yield
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not waiting:
+        assert time.monotonic() < deadline, f"the page made no request to {route}"
+        page.wait_for_timeout(10)
     holding = False
     for request in waiting:
-        request.continue_()
+        request.abort() if fail else request.continue_()
 
 
 def look(page):

@@ -230,3 +230,88 @@ def test_marks_surround_their_spots_and_can_be_hidden(page, link_to, scan, resul
         assert spots.any()
         assert (marked[spots] == bare[spots]).all()
         press(page, "o", "c")
+
+
+WATCH_LABELS = """() => {
+  const pen = CanvasRenderingContext2D.prototype;
+  const { reset, fillText } = pen;
+  pen.reset = function () { window.labels = []; reset.call(this); };
+  pen.fillText = function (text, x, y) {
+    const ink = this.measureText(text);
+    labels.push([text, x - ink.actualBoundingBoxLeft, y - ink.actualBoundingBoxAscent,
+      x + ink.actualBoundingBoxRight, y + ink.actualBoundingBoxDescent]);
+    fillText.call(this, text, x, y);
+  };
+}"""
+
+
+def test_labels_stay_on_the_screen_and_apart(page, link_to, scan, results, proposal):
+    marks = tuple(proposal(x_px, 25, 0.9) for x_px in (300, 303, 306))  # Past the upper edge.
+    wire = (290, 0), (310, 0), (310, 700), (290, 700)
+    others = tuple(Other(kind, 300, 350, 70, wire) for kind in ("artery", "foreign"))
+    visit(page, link_to(results({scan("a.png", 1): Findings(marks, others=others)})))
+    page.evaluate(WATCH_LABELS)
+    words = ["artery", "foreign object"]
+    for keys, wanted in ("0", ["1", "2", "3", *words]), (["1", *"+++", *["ArrowDown"] * 3], words):
+        press(page, *keys)
+        box, labels = look(page)[1], page.evaluate("labels")
+        assert [text for text, *_ in labels] == wanted
+        boxes = np.array([ink for _, *ink in labels])
+        assert boxes.min() >= 0
+        assert (boxes[:, 2:] <= (box["width"], box["height"])).all()
+        for a, b in combinations(boxes, 2):
+            assert (np.minimum(a[2:], b[2:]) < np.maximum(a[:2], b[:2])).any()
+
+
+def test_a_rejected_mark_does_not_look_like_an_artery(page, link_to, scan, results, proposal):
+    artery = Other("artery", 300, 600, 40, ((100, 590), (500, 590), (500, 610), (100, 610)))
+    findings = Findings((proposal(300, 100, 0.9),), others=(artery,))
+    visit(page, link_to(results({scan("a.png", 1): findings})))
+    press(page, "r")
+    hue, saturation, _ = cv2.split(cv2.cvtColor(look(page)[0].astype(np.uint8), cv2.COLOR_BGR2HSV))
+    mark, vessel = (2 * np.median(hue[at][saturation[at] > 60]) for at in np.s_[:300, 300:])
+    assert 60 < abs(mark - vessel) < 300
+
+
+def test_captions_stand_out_over_bright_tissue(page, link_to, exams):
+    visit(page, link_to(exams()))
+    press(page, "h", "h", "i")  # The air behind them turns white.
+    look(page)
+    for caption in page.locator(".caption").all():
+        grey = decoded(caption.screenshot())[2:-2, 2:-2].mean(axis=2)
+        assert np.abs(grey - np.median(grey)).max() > 120
+        assert np.median(grey) < 200
+
+
+def test_why_starts_with_the_answer_and_shows_a_proposal_under_the_threshold(
+    page, link_to, scan, results, proposal
+):
+    marks = [proposal(100, 100, 0.9), proposal(311, 350, 0.795)]
+    visit(page, link_to(results({scan("a.png", 1): marks})))
+    answer = page.locator("#why-answer")
+    expect(answer).to_have_text("Marked, as its score of 0.900 reaches your threshold of 0.80.")
+    press(page, "m", "Enter")
+    expect(answer).to_have_text("Found, but its score of 0.79 is under your threshold of 0.80.")
+    page.get_by_role("button", name="Show it").click()
+    expect(page.locator("#threshold-value")).to_have_text("0.79")
+    expect(page.locator("#marks [aria-selected=true]")).to_contain_text("0.795")
+    press(page, "j")
+    expect(answer).to_have_text("Found: this place is part of mark 2.")
+
+
+def test_the_why_pictures_are_mirrored_with_their_view_and_captioned(page, link_to, exams):
+    def tissue_side():
+        expect(page.locator("#why")).to_have_attribute("aria-busy", "false")
+        columns = decoded(page.locator("#original").screenshot()).mean(axis=(0, 2))
+        return "left" if columns[5:20].mean() > columns[-20:-5].mean() else "right"
+
+    visit(page, link_to(exams((280, 400, 0.9))))  # On the edge of the right CC view's tissue.
+    press(page, "/", *"R CC", "Enter")
+    assert tissue_side() == "left"
+    press(page, "h")
+    expect(page.locator(".pane[aria-current=true] .caption")).to_have_text("R CC · mirrored")
+    assert tissue_side() == "right"
+    page.set_viewport_size({"width": 960, "height": 600})
+    for caption in page.locator("#stages figcaption").all():
+        expect(caption).to_be_in_viewport(ratio=0.99)
+        assert caption.evaluate("words => words.scrollHeight <= words.clientHeight")

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from pydicom import Dataset, uid
 from review.reader import look, names, press, reload, settle, verdicts, visit
 
 from microcalc.readers import read
@@ -12,36 +11,10 @@ from microcalc.results import Input, Outcome, Record, Run
 from microcalc.review import Store
 
 
-@pytest.fixture
-def exams(tmp_path):
-    """One patient's four views and two more, all stored with the chest wall on the left."""
-    views = [
-        (1, "L", "MLO"),
-        (1, "L", "CC"),
-        (1, "R", "MLO"),
-        (1, "R", "CC"),
-        (2, "L", "CC"),
-        (2, "R", "XCCL"),
-    ]
-    with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
-        for n, (study, side, view) in enumerate(views):
-            pixels = np.zeros((800, 600), np.uint16)
-            pixels[:, : 100 + 60 * n] = np.random.default_rng(n).integers(2000, 3000, (800, 1))
-            file = Dataset()
-            file.SOPClassUID = uid.DigitalMammographyXRayImageStorageForPresentation
-            file.Modality, file.PatientID, file.StudyInstanceUID = "MG", "p", f"2.25.{study}"
-            file.ImageLaterality, file.ViewPosition, file.PixelSpacing = side, view, [0.1, 0.1]
-            file.set_pixel_data(pixels, "MONOCHROME2", 12)
-            file.save_as(tmp_path / f"colour-{n}.dcm", enforce_file_format=True)
-            source = Input(tmp_path / f"colour-{n}.dcm")
-            record.add(Outcome.analysed(source, source.read(), Findings(())))
-    return tmp_path / "r"
-
-
 def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
-    page, link_to, exams
+    page, link_to, exams, tmp_path
 ):
-    visit(page, link_to(exams))
+    visit(page, link_to(exams()))
     page.get_by_label("Hanging").select_option("4")
     settle(page)
     expect(page.locator(".caption")).to_have_text(
@@ -63,7 +36,7 @@ def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
     expect(verdicts(page)).to_have_text(["added"])
     expect(page.locator("#name")).to_have_text("colour-3.dcm")
     settle(page)
-    (circle,) = Store().review(read(exams.with_name("colour-3.dcm")).pixel_hash).clusters
+    (circle,) = Store().review(read(tmp_path / "colour-3.dcm").pixel_hash).clusters
     assert (circle.x_px, circle.y_px) == pytest.approx((200, 300), abs=4)
     press(page, "f")  # On to the exam's other views, before the next exam.
     expect(page.locator("#name")).to_have_text("colour-0.dcm")
@@ -75,7 +48,7 @@ def test_an_exam_hangs_back_to_back_and_a_mirrored_view_takes_its_own_decisions(
 
 
 def test_a_search_tells_sides_and_views_apart_opens_its_hit_and_ends(page, link_to, exams):
-    visit(page, link_to(exams))
+    visit(page, link_to(exams()))
     press(page, "/", *"l cc")
     expect(names(page)).to_have_text(["colour-1.dcm", "colour-4.dcm"])
     press(page, "Escape")
@@ -150,3 +123,48 @@ def test_a_long_worklist_filters_and_samples(page, link_to, proposal, tmp_path):
     assert len(drawn) == 15
     assert drawn[0] < 333 < 667 < drawn[-1]
     assert sample() == drawn
+
+
+def test_a_tab_keeps_only_the_settings_that_it_changes(page, other_page, link_to, exams):
+    folder = exams()
+    link = link_to(folder)
+    visit(page, link)
+    visit(other_page, link)
+    with page.expect_response("**/api/bookmark?*"):
+        page.get_by_label("Order").select_option("sample")
+    with other_page.expect_response("**/api/bookmark?*"):
+        press(other_page, "h")
+    visit(page, link_to(folder))
+    expect(page.get_by_label("Order")).to_have_value("sample")
+    expect(page.get_by_label("Hanging")).to_have_value("2")
+
+
+def test_the_open_image_is_in_the_sample_and_its_row_stays_in_sight(page, link_to, scan, results):
+    paths = [scan(f"{n:02}.png", np.eye(200) * (n + 1)) for n in range(40)]
+    visit(page, link_to(results({path: [] for path in paths})))
+    open_row = page.locator("#rows [aria-selected=true]")
+    press(page, "/", *"37.png", "Enter", "Escape")
+    expect(page.locator("#tally")).to_contain_text("of 40 images")
+    expect(open_row).to_contain_text("37.png")
+    expect(open_row).to_be_in_viewport(ratio=1)
+    press(page, "q")
+    look(page)
+    press(page, "q")
+    expect(open_row).to_be_in_viewport(ratio=1)
+
+    drawn = min(paths, key=lambda path: read(path, 0.1).pixel_hash)
+    assert drawn.name != "37.png"
+    page.get_by_label("Order").select_option("sample")
+    page.get_by_label("Sample size").fill("1")
+    expect(page.locator("#name")).to_have_text(drawn.name)
+
+
+def test_long_names_leave_every_view_in_the_strip(page, link_to, scan, tmp_path):
+    with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
+        for n in range(4):
+            source = Input(scan(f"{'a-very-long-name-' * 5}{n}.png", n), 0.1, patient="p")
+            record.add(Outcome.analysed(source, source.read(), Findings(())))
+    visit(page, link_to(tmp_path / "r"))
+    for n in range(4):
+        expect(page.locator("#views button").nth(n)).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_label("Hanging")).to_be_in_viewport(ratio=1)

@@ -1,5 +1,4 @@
 import base64
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,13 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from microcalc.detection import detect, trace
-from microcalc.detection.maps import UNSEEN, Maps
+from microcalc.detection import detect
 from microcalc.models import load_model
-from microcalc.records import Circle, Mammogram
+from microcalc.records import Circle, Findings, Mammogram, Other
 from microcalc.results import Run
-from microcalc.review.decisions import pairs
-from microcalc.review.sentences import about_place, about_proposal
+from microcalc.review.sentences import about_proposal
 from microcalc.review.why import why
 from microcalc.simulation import phantom
 
@@ -96,34 +93,40 @@ def test_a_bright_clip_does_not_turn_the_top_hat_black(planted):
 def test_the_sentence_tells_a_mark_from_plain_tissue(planted):
     image, _, findings = planted
     best = findings.proposals[0]
-    marked = by_default_model(image, Circle(best.x_px, best.y_px, 25), findings).sentence
-    assert marked.startswith(f"Proposed for {len(best.calcifications)} calcifications")
-    beside = by_default_model(image, Circle(best.x_px + 3, best.y_px, 25), findings).sentence
-    assert f"scores {math.floor(1000 * best.score) / 1000:.3f}" in beside
+    for beside_px in 0, 3:
+        explained = by_default_model(image, Circle(best.x_px + beside_px, best.y_px, 25), findings)
+        assert explained.proposal == 0
+        assert explained.sentence.startswith(f"Proposed for {len(best.calcifications)} calcif")
     places = (Circle(60, y_px, 10) for y_px in range(300, 600, 20))
-    plain = next(p for p in places if not pairs([p], findings.proposals, image.spacing))
-    assert by_default_model(image, plain, findings).sentence.startswith("Not proposed")
+    answers = (by_default_model(image, place, findings) for place in places)
+    plain = next(each for each in answers if each.proposal is None)
+    assert plain.sentence.startswith("Not found: ")
 
 
 def test_the_sentence_gives_the_picture_networks_part(planted):
-    traced = trace(planted[0])
-    best, alone = traced.clusters[0], trace(planted[0], replace(load_model(), picture=None))
-    assert "picture network" not in about_proposal(alone.clusters[0], alone)
-    assert "The picture network" in about_proposal(best, traced)
-
-    # The same spots, under a network that sees one great artery.
-    doubted, nothing = replace(traced), np.full_like(traced.maps.cluster, UNSEEN)
-    vars(doubted)["maps"] = Maps(nothing + 10, artery=-nothing, coarse=nothing, foreign=nothing)
-    place = Circle(best.x_px, best.y_px, 25)
-    lowered = f"sees an artery, and lowers its score from {str(alone.clusters[0].score)[:5]} to"
-    assert lowered in about_place(place, doubted)
+    image, _, findings = planted
+    alone = detect(image, replace(load_model(), picture=None)).proposals[0]
+    doubted = replace(findings.proposals[0], score=0.0125)
+    place = Circle(doubted.x_px, doubted.y_px, 25)
+    sentence = by_default_model(image, place, Findings((doubted,))).sentence
+    assert sentence.endswith(f"lowered the score from {f'{alone.score:.9f}'[:5]} to 0.012.")
+    assert "score" not in about_proposal(alone, alone, None)
 
 
-def test_the_sentence_holds_when_the_last_stage_renumbers_the_proposals(planted):
-    traced = trace(planted[0])
-    best, examined, renumbered = traced.clusters[0], traced.proposals, replace(traced)
-    order = np.roll(range(len(examined.centres)), 1)
-    vars(renumbered)["proposals"] = replace(
-        examined, centres=examined.centres[order], evidence=examined.evidence[order]
-    )
-    assert about_proposal(best, renumbered) == about_proposal(best, traced)
+def test_a_place_far_from_the_centre_of_a_large_mark_is_part_of_it(planted, proposal):
+    large = replace(proposal(150, 400, 0.9), outline=((50, 390), (250, 390), (150, 440)))
+    findings = Findings((large, proposal(80, 395, 0.3)))
+    for x_px, answer in (75, (0, True)), (80, (1, True)), (300, (None, False)):
+        explained = by_default_model(planted[0], Circle(x_px, 395, 25), findings)
+        assert (explained.proposal, explained.inside) == answer
+
+
+@pytest.mark.parametrize("score", [None, 0.0, 1.0])
+def test_a_place_on_an_artery_says_so_whichever_way_the_score_moved(planted, score):
+    image, _, findings = planted
+    best = findings.proposals[0]
+    x, y = best.x_px, best.y_px
+    artery = Other("artery", x, y, 40, ((x - 99, y - 8), (x + 99, y - 8), (x, y + 20)))
+    findings = Findings(() if score is None else (replace(best, score=score),), others=(artery,))
+    assert "an artery." in by_default_model(image, Circle(x, y, 25), findings).sentence
+    assert "an artery." not in by_default_model(image, Circle(x, y - 20, 25), findings).sentence

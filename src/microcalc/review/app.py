@@ -40,13 +40,13 @@ def create_app(folder: Folder, store: Store) -> FastAPI:
     def state_of(entry: Entry, review: Review) -> Json:
         return {"review": review, "marks": marks_of(entry, review), "progress": progress(review)}
 
-    def save(entry: Entry, seen: Review, wanted: Review) -> Json:
-        """The answer's `wanted` is the page's own change alone, which is what an undo reverses."""
+    def save(entry: Entry, seen: Review, wanted: Review, *repeated: Decision) -> Json:
+        """The answer's `wanted` is the page's own change, if any: what an undo reverses."""
         for decision in {*wanted.decisions} - {*seen.decisions}:
             _check_inside(decision.circle, entry)
-        facts = entry.facts
-        review = store.change(facts.pixel_hash, Review.merging, seen, wanted, facts.spacing)
-        return state_of(entry, review) | {"wanted": wanted}
+        change = seen, wanted, entry.facts.spacing, *repeated
+        review = store.change(entry.facts.pixel_hash, Review.merging, *change)
+        return state_of(entry, review) | {"wanted": None if wanted == seen else wanted}
 
     @app.exception_handler(MicrocalcError)
     def explain(_: Request, error: MicrocalcError) -> Response:
@@ -111,6 +111,8 @@ def create_app(folder: Folder, store: Store) -> FastAPI:
         decision: Decision,
         instead_of: Decision | None = None,
     ) -> Json:
+        if decision in seen.decisions:
+            return save(entry, seen, seen, decision)
         return save(entry, seen, seen.deciding(decision, instead_of))
 
     @app.post("/api/withdraw")

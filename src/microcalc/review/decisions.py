@@ -83,19 +83,22 @@ class Review:
         """As fully reviewed or, with `complete=False`, as reopened."""
         return Review(self.decisions, complete)
 
-    def merging(self, seen: "Review", wanted: "Review", spacing: Spacing) -> "Review":
+    def merging(
+        self, seen: "Review", wanted: "Review", spacing: Spacing, *repeated: Decision
+    ) -> "Review":
         """With the change from `seen` to `wanted`, made by someone who saw `seen` and not this.
 
         What others have done since stays. Raises `Stale` if it bears on the change: if it is at the
         same place, if it finished or reopened the image, or if the change leaves that finished.
         Places go by their centres, since the circles of neighbouring clusters often overlap.
+        A decision that is only `repeated` changes nothing, but its place counts too.
         """
         theirs = {*self.decisions} ^ {*seen.decisions}
         mine = {*wanted.decisions} ^ {*seen.decisions}
         if (
             self.complete != seen.complete
             or (theirs and wanted.complete)
-            or pairs([d.circle for d in mine], [d.circle for d in theirs], spacing)
+            or pairs([d.circle for d in (*mine, *repeated)], [d.circle for d in theirs], spacing)
         ):
             raise Stale("another page has changed its decisions, which are now shown")
         kept = (each for each in self.decisions if each not in mine)
@@ -133,18 +136,18 @@ def pairs(
 ) -> list[tuple[int, int]]:
     """The indices of the circles that stand for the same place, one to one and nearest first."""
     distances = sorted(
-        (_distance_mm(this, that, spacing), i, j)
+        (distance_mm(this, that, spacing), i, j)
         for i, this in enumerate(these)
         for j, that in enumerate(those)
     )
     paired: dict[int, int] = {}
-    for distance_mm, i, j in distances:
-        if distance_mm <= SAME_PLACE_MM and i not in paired and j not in paired.values():
+    for apart_mm, i, j in distances:
+        if apart_mm <= SAME_PLACE_MM and i not in paired and j not in paired.values():
             paired[i] = j
     return list(paired.items())
 
 
-def _distance_mm(a: Circle, b: Circle, spacing: Spacing) -> float:
+def distance_mm(a: Circle | Cluster, b: Circle | Cluster, spacing: Spacing) -> float:
     return math.hypot((a.x_px - b.x_px) * spacing.x_mm, (a.y_px - b.y_px) * spacing.y_mm)
 
 

@@ -1,123 +1,59 @@
-"""What the detector made of a place, in words."""
+"""What the detector made of a place, in words that need no manual."""
 
 import numpy as np
 
 from microcalc.detection import Trace
-from microcalc.detection.features.windows import MAP_PX
 from microcalc.detection.prepare import WORKING_MM
-from microcalc.records import Array, Circle, Cluster
-from microcalc.review.decisions import SAME_PLACE_MM, pairs
+from microcalc.records import Array, Circle, Cluster, Other
+from microcalc.review.decisions import SAME_PLACE_MM
 
-UNSEARCHED = "The detector does not search here: it takes this place to be outside the breast."
+UNSEARCHED = "Not searched: the detector takes this place to be outside the breast."
 
 _LIKELY = 0.5
-_NEAR_MM = 3.0
-"""How far from a place the picture network may see a mimic, for that to be named."""
+_OTHERS = {"artery": "an artery", "coarse": "a coarse calcification", "foreign": "a foreign object"}
 
 
-def about_proposal(proposal: Cluster, trace: Trace | None) -> str:
-    """What a proposal rests on and, given its model's `trace`, what decided its score."""
+def about_proposal(proposal: Cluster, before: Cluster | None, other: Other | None) -> str:
+    """What a proposal rests on. `before` is the same one without the picture network."""
     if not (calcifications := proposal.calcifications):
-        return "Its detector gave this mark a place and a score, and no reason."
+        return "Its detector gave a place and a score, and no reason."
     likely = sum(each.score >= _LIKELY for each in calcifications)
-    said = (
-        f"Proposed for {_count(len(calcifications), 'calcification')} in "
+    said = [f"It lies on {_OTHERS[other.kind]}."] if other else []
+    said.append(
+        f"Proposed for {len(calcifications)} calcification{'s' * (len(calcifications) != 1)} in "
         f"{max(proposal.size_mm, 1):.0f} mm, {likely or 'none'} of them clear."
     )
-    if trace and (again := _proposal_at(trace, Circle(proposal.x_px, proposal.y_px, 0))):
-        return said + _second_opinion(trace, again)
-    return said
+    if before and (was := _figure(before.score)) != (now := _figure(proposal.score)):
+        moved = "raised" if proposal.score > before.score else "lowered"
+        said.append(f"Its overall look {moved} the score from {was} to {now}.")
+    return " ".join(said)
 
 
-def about_place(place: Circle, trace: Trace) -> str:
-    """Names the stage at which a place without a proposal of its own fell out."""
-    if near := _proposal_at(trace, place):
-        said = f"A proposal within {SAME_PLACE_MM:g} mm scores {_figure(near.score)}."
-        return said + _second_opinion(trace, near)
+def about_miss(place: Circle, other: Other | None, trace: Trace | None) -> str:
+    """Why there is no proposal at a place. Its model's `trace` tells where it fell out."""
+    if other:
+        return f"Not found as a cluster: the detector takes this for {_OTHERS[other.kind]}."
+    if not trace:
+        return f"Not found: the detector proposed nothing within {SAME_PLACE_MM:g} mm."
+    centre = trace.tissue.to_working(np.array([place.x_px, place.y_px]))
+    radius_mm = place.radius_px * trace.tissue.image.spacing.x_mm
 
     def inside(xy: Array) -> Array:
-        radius_mm = place.radius_px * trace.tissue.image.spacing.x_mm
-        return np.flatnonzero(_distances_mm(xy, place, trace) <= radius_mm)
+        return np.flatnonzero(np.hypot(*(xy - centre).T) * WORKING_MM <= radius_mm)
 
-    if mimic := _mimic_at(place, trace):
-        return f"Nothing is proposed here. The picture network sees {mimic}."
-    if not (candidates := len(inside(trace.candidates.xy))):
-        return "Not proposed: nothing here stands out enough from the tissue to be a candidate."
-    spots = trace.proposals.spots
-    likely, mimics = (spots.probabilities[inside(spots.xy)] >= _LIKELY).sum(axis=0).tolist()
+    if not len(inside(trace.candidates.xy)):
+        return "Not found: nothing here stands out enough from the tissue."
+    likely, mimics = (trace.spots.probabilities[inside(trace.spots.xy)] >= _LIKELY).sum(axis=0)
     if mimics > likely:
         return (
-            f"Not proposed: the classifier takes {_count(mimics, 'spot')} here for an artery, "
+            "Not found: the detector takes the specks here for an artery, "
             "a coarse calcification or an artefact."
         )
     if not likely:
-        return f"Not proposed: the classifier takes {_count(candidates, 'candidate')} for tissue."
-    return (
-        f"Not proposed: {_count(likely, 'spot')} here may be calcified, "
-        "which is too few, or counts towards a proposal nearby."
-    )
-
-
-def _proposal_at(trace: Trace, place: Circle) -> Cluster | None:
-    centres = [Circle(each.x_px, each.y_px, 0) for each in trace.clusters]
-    found = pairs([place], centres, trace.tissue.image.spacing)
-    return trace.clusters[found[0][1]] if found else None
-
-
-def _second_opinion(trace: Trace, proposal: Cluster) -> str:
-    """What the picture network did to the score that the spots alone would have given."""
-    if trace.maps is None:
-        return ""
-    scale = trace.model.calibration.scale(trace.tissue.has_detail)
-    examined, confirmed = trace.proposals, trace.confirmed
-    scores = scale.score(examined.evidence)
-    # Proposals that were joined go by the best one's score, which need not be the nearest one's.
-    distances_mm = _distances_mm(examined.centres, proposal, trace)
-    own = np.where(np.isclose(scores, proposal.score), distances_mm, np.inf).argmin()
-    # A stage need not pass on every proposal, so only its place tells which one it was before.
-    earlier = np.hypot(*(confirmed.centres - examined.centres[own]).T).argmin()
-    before, after = scale.score(confirmed.evidence)[earlier], scores[own]
-    if examined.evidence[own] == confirmed.evidence[earlier]:
-        return " Its spots alone gave its score: the picture network did not look here."
-    was, now = _figure(before), _figure(after)
-    if was == now:
-        return " The picture network agrees."
-    if after > before:
-        return f" The picture network raises its score from {was} to {now}."
-    mimic = _mimic_at(proposal, trace)
-    sees = f"sees {mimic}, and " if mimic else ""
-    return f" The picture network {sees}lowers its score from {was} to {now}."
-
-
-def _mimic_at(place: Circle | Cluster, trace: Trace) -> str:
-    """What the picture network finds more likely than not to lie there, other than a cluster."""
-    if (maps := trace.maps) is None:
-        return ""
-    x, y = (_working(place, trace) // MAP_PX).astype(int).tolist()
-    reach = round(_NEAR_MM / WORKING_MM / MAP_PX)
-    near = np.s_[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
-    log_odds = {
-        "": 0.0,
-        "an artery": maps.artery[near].max(initial=0),
-        "a coarse calcification": maps.coarse[near].max(initial=0),
-        "a foreign object": maps.foreign[near].max(initial=0),
-    }
-    return max(log_odds, key=log_odds.__getitem__)
-
-
-def _working(place: Circle | Cluster, trace: Trace) -> Array:
-    return trace.tissue.to_working(np.array([place.x_px, place.y_px]))
-
-
-def _distances_mm(working_xy: Array, place: Circle | Cluster, trace: Trace) -> Array:
-    distances_mm: Array = np.hypot(*(working_xy - _working(place, trace)).T) * WORKING_MM
-    return distances_mm
+        return "Not found: the detector takes the specks here for normal tissue."
+    return "Not found: the specks here that look calcified are too few or too weak for a cluster."
 
 
 def _figure(score: float) -> str:
     """Cut to three decimals, as the page cuts scores."""
     return f"{score:.9f}"[:-6]
-
-
-def _count(n: int, noun: str) -> str:
-    return f"{n} {noun}{'s' * (n != 1)}"

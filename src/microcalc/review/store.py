@@ -122,16 +122,13 @@ class Store:
     def bookmark(self, folder: Path) -> dict[str, str]:
         """How the page's controls were last set for this results folder."""
         with self._transaction() as db:
-            query = "SELECT settings FROM bookmarks WHERE folder_hash = ?"
-            row = _version(db) > 1 and db.execute(query, [_hash(folder)]).fetchone()
-            return dict(json.loads(row[0])) if row else {}
+            return _bookmark(db, folder) if _version(db) > 1 else {}
 
     def keep_bookmark(self, folder: Path, settings: dict[str, str]) -> None:
-        """Save the page's `settings`, by the name of each control, for `bookmark` to give back."""
+        """Save some of the page's `settings`, by the name of each control, and keep the rest."""
         with self._writing() as db:
-            db.execute(
-                "REPLACE INTO bookmarks VALUES (?, ?)", (_hash(folder), json.dumps(settings))
-            )
+            kept = json.dumps(_bookmark(db, folder) | settings)
+            db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (_hash(folder), kept))
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -167,6 +164,12 @@ def _version(db: sqlite3.Connection) -> int:
 def _hash(folder: Path) -> str:
     """A folder's name may be a patient's."""
     return xxhash.xxh3_128_hexdigest(bytes(folder))
+
+
+def _bookmark(db: sqlite3.Connection, folder: Path) -> dict[str, str]:
+    query = "SELECT settings FROM bookmarks WHERE folder_hash = ?"
+    row = db.execute(query, [_hash(folder)]).fetchone()
+    return dict(json.loads(row[0])) if row else {}
 
 
 def _latest(db: sqlite3.Connection, pixel_hash: str) -> Review:

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -13,9 +13,10 @@ from microcalc.detection import Trace, breast_mask, explain, trace
 from microcalc.detection.prepare import WORKING_MM
 from microcalc.errors import MicrocalcError
 from microcalc.models import load_model
-from microcalc.records import Array, Circle, Findings, Mammogram
+from microcalc.records import Array, Circle, Cluster, Findings, Mammogram
 from microcalc.results import Run
 from microcalc.review import sentences
+from microcalc.review.places import other_at, proposal_at, within
 from microcalc.windowing import shades
 
 _ROOM = 1.2
@@ -32,12 +33,15 @@ class Why:
     """`pictures` are PNG data URLs by stage, centred on the place and clear beyond the image.
 
     `spots` are (x, y, score) in their pixels, and `sentence` says what the detector made of them.
+    `proposal` is the index of the one that answers for the place, which may lie `inside` it.
     """
 
     pictures: dict[str, str]
     spots: list[tuple[float, float, float]]
     width_mm: float
     sentence: str
+    proposal: int | None
+    inside: bool
     note: str = ""
 
 
@@ -45,24 +49,32 @@ def why(image: Mammogram, place: Circle, run: Run, findings: Findings) -> Why:
     """Explain a mark's circle, in stored pixels, among the `findings` that `run` recorded."""
     diameter_mm = 2 * place.radius_px * image.spacing.x_mm
     width_mm = min(max(_ROOM * diameter_mm, _NARROWEST_MM), _WIDEST_MM)
-    centre = place.x_px, place.y_px
-    proposal = next((p for p in findings.proposals if (p.x_px, p.y_px) == centre), None)
+    proposal = proposal_at(place, findings.proposals, image.spacing)
+    other = other_at(place, findings.others, image.spacing)
     try:
         traced, note = _trace(image, run), ""
     except MicrocalcError as error:
         traced, note = None, f"No stages: {error}."
     if proposal:
-        sentence = sentences.about_proposal(proposal, traced)
-    elif not traced:
-        sentence = ""
-    elif breast_mask(image)[int(place.y_px), int(place.x_px)]:
-        sentence = sentences.about_place(place, traced)
-    else:  # Outside the breast, the stages would show the nearest tissue instead.
-        traced, sentence = None, sentences.UNSEARCHED
+        earlier = _by_spots_alone(traced) if traced else ()
+        before = proposal_at(proposal, earlier, image.spacing)
+        sentence = sentences.about_proposal(proposal, before, other)
+    elif traced and not breast_mask(image)[int(place.y_px), int(place.x_px)]:
+        traced, sentence = None, sentences.UNSEARCHED  # The stages would show the nearest tissue.
+    else:
+        sentence = sentences.about_miss(place, other, traced)
     pictures, spots = (
         _stages(traced, place, width_mm) if traced else _recorded(image, place, width_mm, findings)
     )
-    return Why(pictures=pictures, spots=spots, width_mm=width_mm, sentence=sentence, note=note)
+    return Why(
+        pictures=pictures,
+        spots=spots,
+        width_mm=width_mm,
+        sentence=sentence,
+        proposal=findings.proposals.index(proposal) if proposal else None,
+        inside=proposal is not None and within(place, proposal.outline),
+        note=note,
+    )
 
 
 def _stages(traced: Trace, place: Circle, width_mm: float) -> _Shown:
@@ -99,6 +111,14 @@ def _trace(image: Mammogram, run: Run) -> Trace:
     if model.digest != run.model_digest:
         raise MicrocalcError(f"the model {run.model_source} has changed since the run")
     return trace(image, model)
+
+
+@lru_cache(maxsize=1)
+def _by_spots_alone(traced: Trace) -> tuple[Cluster, ...]:
+    """The proposals as they would be without the picture network; none if there is no such."""
+    if traced.model.picture is None:
+        return ()
+    return Trace(traced.tissue, replace(traced.model, picture=None)).clusters
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ export function restore(run) {
   const settings = () => ({ min_score, ...Object.fromEntries(CONTROLS.map((id) => [id, $(`#${id}`).value])) });
   const keepInTab = () => tab.keep("settings", settings());
   const complain = ({ message }) => panel.say(`These settings are not kept: ${message}`, "failed");
-  // One at a time, or an earlier one might be the last to arrive.
-  const keepOnServer = () => { sending = sending.then(() => post("bookmark", {}, settings())).catch(complain); };
+  // Only what has changed, as another tab may have set the rest. One at a time, to arrive in order.
+  const keepOnServer = ({ target: { id, value } }) => {
+    sending = sending.then(() => post("bookmark", {}, { [id]: value, ...(id === "threshold" && { min_score }) })).catch(complain);
+  };
 
   const wanted = tab.recall("settings") ?? run.bookmark;
   if (wanted.min_score !== min_score) delete wanted.threshold; // Another --min-score has been asked for since.

@@ -11,38 +11,29 @@ import * as worklist from "./worklist.js";
 const ADDED_RADIUS_MM = 5;
 const SMALLEST_RADIUS_PX = 3;
 
-const nameOf = (mark) => `mark ${session.shown().indexOf(mark) + 1}`;
+export const isCluster = (mark) => ["accepted", "added"].includes(mark.decision?.verdict);
 
-function decide(mark, decision, doing) {
-  return save(session.image, "decide", { decision, instead_of: mark.decision }, `${doing} ${nameOf(mark)}`, mark);
+function decide(image, mark, decision, doing) {
+  return save(image, "decide", { decision, instead_of: mark.decision }, `${doing} mark ${session.numberOf(mark, image)}`, mark);
 }
 
-/** Deciding as before changes nothing, unless it gives another `reason`. A label and a note stay with their mark. */
-export async function judge(verdict, reason = "") {
-  const [mark, stayed] = [session.selected, session.watchMoves()];
-  if (!mark) return;
-  const was = mark.decision?.verdict;
-  if (was === "added" && verdict === "rejected") return panel.say("You added this one: withdraw it instead", "open");
-  if ((was !== verdict && was !== "added") || (reason && reason !== mark.decision.remark.reason)) {
-    const remark = { ...mark.decision?.remark, reason };
-    await decide(mark, { verdict, circle: mark.circle, remark }, verdict === "rejected" ? "rejecting" : "accepting");
-    if (verdict === "rejected" && (remark.label || remark.note)) panel.say("Label and note kept, but not exported", "open");
-  }
+/** A label and a note stay with their mark. Deciding as before is sent too, as another page may have changed it. */
+export async function judge(mark, verdict, reason = "") {
+  const [rejecting, stayed] = [verdict === "rejected", session.watchMoves()];
+  if (rejecting && mark.decision?.verdict === "added") return panel.say("You added this one: withdraw it instead", "open");
+  const repeated = rejecting ? mark.decision?.verdict === verdict && ["", mark.decision.remark.reason].includes(reason) : isCluster(mark);
+  const remark = { ...mark.decision?.remark, reason };
+  await decide(session.image, mark, repeated ? mark.decision : { verdict, circle: mark.circle, remark }, rejecting ? "rejecting" : "accepting");
+  if (rejecting && (remark.label || remark.note)) panel.say("Label and note kept, but not exported", "open");
   if (!stayed()) return;
   const later = session.shown().slice(session.shown().indexOf(session.selected));
   const next = later.find((each) => !each.decision) ?? session.undecided()[0];
-  if (next) advanceTo(next);
+  if (next) session.bringUp(next, mark);
 }
 
 /** A label and a note describe a cluster, so this accepts a mark that is none yet. */
-export function annotate(mark, remark) {
-  const isCluster = mark.decision && mark.decision.verdict !== "rejected";
-  return decide(mark, { ...(isCluster ? mark.decision : { verdict: "accepted", circle: mark.circle }), remark }, "labelling");
-}
-
-function advanceTo(mark) {
-  session.goTo(mark);
-  gate.glance();
+export function annotate(image, mark, remark) {
+  return decide(image, mark, { ...(isCluster(mark) ? mark.decision : { verdict: "accepted", circle: mark.circle }), remark }, "labelling");
 }
 
 export async function add({ x_px, y_px }) {
@@ -52,21 +43,20 @@ export async function add({ x_px, y_px }) {
   }
   const tidy = (px) => Math.max(+px.toFixed(2), 0);
   const circle = { x_px: tidy(x_px), y_px: tidy(y_px), radius_px: tidy(ADDED_RADIUS_MM / image.spacing.x_mm) };
-  await save(image, "decide", { decision: { verdict: "added", circle } }, "adding a cluster", { circle });
+  const decision = { verdict: "added", circle };
+  await save(image, "decide", { decision }, "adding a cluster", { circle, decision });
   if (stayed()) session.select(session.markAt(session.placeOf({ circle })));
 }
 
-export async function resize(factor) {
-  const mark = session.selected;
-  if (mark?.decision?.verdict !== "added") return;
+export async function resize(mark, factor) {
+  if (mark.decision?.verdict !== "added") return;
   const radius_px = Math.max(Math.round(mark.circle.radius_px * factor), SMALLEST_RADIUS_PX);
-  await decide(mark, { ...mark.decision, circle: { ...mark.circle, radius_px } }, "resizing");
+  await decide(session.image, mark, { ...mark.decision, circle: { ...mark.circle, radius_px } }, "resizing");
 }
 
-export async function withdraw() {
-  const mark = session.selected;
-  if (!mark?.decision) return;
-  await save(session.image, "withdraw", { decision: mark.decision }, `withdrawing ${nameOf(mark)}`, mark);
+export async function withdraw(mark) {
+  if (!mark.decision) return panel.say("No decision to withdraw");
+  await save(session.image, "withdraw", { decision: mark.decision }, `withdrawing mark ${session.numberOf(mark)}`, mark);
   gate.glance(); // The mark may be gone, and another selected.
 }
 
@@ -75,14 +65,12 @@ export async function complete() {
   session.showEveryMark();
   const [{ image }, open, stayed] = [session, session.undecided(), session.watchMoves()];
   if (open.length) {
-    advanceTo(open[0]);
+    session.bringUp(open[0]);
     return panel.say(`First decide ${count(open.length, "open mark")}`, "open");
   }
-  if (!image.review.complete) await save(image, "complete", { complete: true }, "finishing the review");
+  await save(image, "complete", { complete: true }, "finishing the review");
   const next = worklist.nextUnfinished((row) => stage.shows(row.name));
   if (next && stayed()) session.open(next, `Saved ${image.key.name} as fully reviewed`);
 }
 
-export async function reopen() {
-  if (session.image.review.complete) await save(session.image, "complete", { complete: false }, "reopening the review");
-}
+export const reopen = () => save(session.image, "complete", { complete: false }, "reopening the review");

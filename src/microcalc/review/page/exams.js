@@ -62,7 +62,8 @@ export function places(pair) {
 /** The strip above the image: the exam's views, and the patient's other exams. */
 export function showStrip(open, toneOf, choose) {
   const chip = (row, text, title, current) =>
-    make("button", { className: `chip ${toneOf(row)}`, title, ariaCurrent: current, onclick: () => choose(row) }, text);
+    make("button", { className: `chip ${toneOf(row)}`, title, ariaCurrent: current, onclick: () => choose(row) },
+      make("span", { className: "clipped" }, make("bdi", {}, text)));
   const views = inHangingOrder(examWith(open));
   const viewChip = (row) => chip(row, positionOf(row) || row.name.split("/").at(-1), `${row.name}\n${row.form ?? ""}`, row === open);
   $("#views").replaceChildren(...views.map(viewChip));
@@ -77,4 +78,5 @@ export function showStrip(open, toneOf, choose) {
   };
   $("#exams").replaceChildren(...(exams.length > 1 ? exams.map(examChip) : []));
   $("#exam").hidden = views.length < 2 && exams.length < 2;
+  for (const current of document.querySelectorAll(".chip[aria-current=true]")) current.scrollIntoView({ block: "nearest", inline: "nearest" });
 }

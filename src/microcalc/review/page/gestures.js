@@ -8,12 +8,13 @@ const RIGHT_BUTTON = 2;
 
 const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
 
-export function listen(pane, onMove, onClick) {
+export function listen(pane, on) {
   const { overlay, view } = pane;
   const pointers = new Map();
   let pressed;
 
   overlay.onpointerdown = (event) => {
+    on.touch();
     overlay.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event);
     pressed = pointers.size === 1 ? event : undefined;
@@ -28,9 +29,9 @@ export function listen(pane, onMove, onClick) {
     if (other) view.zoomBy(apart(event, other) / apart(last, other), pane.pointOf(other));
     else if (event.buttons === RIGHT_BUTTON) grey.drag(x, y);
     else view.panBy(-x * devicePixelRatio, -y * devicePixelRatio);
-    onMove();
+    on.move();
   };
-  overlay.onpointerup = (event) => pressed?.button === 0 && onClick(pane.pointOf(event));
+  overlay.onpointerup = (event) => pressed?.button === 0 && on.click(pane.pointOf(event));
   overlay.onlostpointercapture = ({ pointerId }) => {
     pointers.delete(pointerId);
     pressed = undefined;
@@ -38,8 +39,9 @@ export function listen(pane, onMove, onClick) {
   overlay.oncontextmenu = (event) => event.preventDefault();
   overlay.onwheel = (event) => {
     event.preventDefault();
+    on.touch();
     const turn = event.deltaY * (event.deltaMode ? WHEEL_LINE : 1);
     view.zoomBy(2 ** (-turn / WHEEL_PER_DOUBLING), pane.pointOf(event));
-    onMove();
+    on.move();
   };
 }

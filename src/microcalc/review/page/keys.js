@@ -42,11 +42,17 @@ const GROUPS = {
   ],
 };
 const ALIASES = { ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", Escape: "Esc", Delete: "Del", Backspace: "Del", "=": "+" };
+const AT_PLACE = { BracketLeft: "[", BracketRight: "]", Comma: ",", Period: "." };
+const NOT_LATIN = /^(?!\p{Script=Latin})[\p{L}\p{M}]/u;
+const EDITS_A_NUMBER = /^(\d$|Backspace|Delete|Arrow|Home|End|Tab|Shift|Control|Meta|Alt)/;
+const NUMBER_ENDS_MS = 1000;
 const keyOf = Object.assign({}, ...Object.values(GROUPS).flat().map(([, keys]) => keys));
 const actionFor = (key) => Object.keys(keyOf).find((action) => keyOf[action] === key);
 const kbd = (key) => make("kbd", {}, key);
 
-/** Calls `run(action, repeated)` for each key and button. A held key and a double click repeat. */
+let clicked, numberEnding;
+
+/** Calls `run(action, { held, doubled })` for each key and button. */
 export function bind(run) {
   for (const [title, lines] of Object.entries(GROUPS)) {
     const line = ([text, keys]) => make("p", {}, make("span", {}, text), ...Object.values(keys).map(kbd));
@@ -56,30 +62,51 @@ export function bind(run) {
     const key = keyOf[button.dataset.action];
     button.title = `${button.ariaLabel ?? button.textContent} (${key})`;
     button.append(kbd(key));
-    button.onclick = ({ detail }) => run(button.dataset.action, detail > 1);
+    button.onclick = ({ detail }) => run(button.dataset.action, { doubled: detail > 1 });
   }
-  // A control that kept the focus after a click would swallow the keys, or be pressed by Enter.
-  // One that is worked by keys keeps it: a list changes at the first letter of the word being typed.
-  let typing = false;
-  addEventListener("pointerdown", () => { typing = false; }, { capture: true });
-  addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
-  addEventListener("close", () => document.activeElement.blur(), { capture: true });
-  addEventListener("change", ({ target }) => typing || (target.matches("select") && target.blur()));
   addEventListener("keydown", (event) => {
-    typing = true;
     if (event.repeat && event.key === "Enter") event.preventDefault(); // It would press a button again.
-    const action = actionOf(event);
+    const action = !isForControl(event) && actionOf(event);
     if (!action) return;
     event.preventDefault();
-    run(action, event.repeat);
+    if (event.target.matches("select, input")) event.target.blur();
+    run(action, { held: event.repeat });
   }, { capture: true });
+  releaseControls();
+}
+
+/** A control that kept the focus once the reader is done with it would swallow the keys, or be pressed by Enter. */
+function releaseControls() {
+  addEventListener("pointerdown", ({ target }) => { clicked = target; }, { capture: true });
+  addEventListener("focusout", ({ target }) => { if (target === clicked) clicked = undefined; });
+  addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
+  addEventListener("close", () => document.activeElement.blur(), { capture: true });
+  // A list that is worked by keys keeps them: it changes at the first letter of the word being typed.
+  addEventListener("change", ({ target }) => target === clicked && target.matches("select") && target.blur());
+  // The key that closes an open list is not told to the page until it comes up.
+  addEventListener("keyup", ({ target, key }) => target.matches("select") && ["Enter", "Escape"].includes(key) && target.blur());
+  // Digits are also decisions, so only a pause tells that a number is whole.
+  addEventListener("input", ({ target }) => {
+    clearTimeout(numberEnding);
+    if (target.type === "number" && target.value) numberEnding = setTimeout(() => target.blur(), NUMBER_ENDS_MS);
+  });
+}
+
+function isForControl({ key, target, ctrlKey, metaKey }) {
+  if ($("dialog[open]")) return true;
+  if (target.matches("button, [type=range]")) return /^(Enter|Arrow)/.test(key);
+  if (!target.matches("select, input")) return false;
+  if (["Enter", "Escape"].includes(key)) {
+    target.blur();
+    return true;
+  }
+  if (target.matches("select")) return target !== clicked || target.matches(":is(:open)"); // `:is` forgives a browser without `:open`.
+  return target.type !== "number" || ctrlKey || metaKey || EDITS_A_NUMBER.test(key);
 }
 
 function actionOf(event) {
-  const { key, target } = event;
-  if ($("dialog[open]")) return;
-  if (target.matches("select, input:not([type=range])")) return void (["Enter", "Escape"].includes(key) && target.blur());
-  if (target.matches("button, input") && /^(Enter|Arrow)/.test(key)) return;
+  // A letter of another alphabet stands for the key that an English keyboard has in its place.
+  const key = NOT_LATIN.test(event.key) ? (AT_PLACE[event.code] ?? event.code.replace("Key", "")) : event.key;
   // Many layouts type brackets with AltGr or Option, so Alt does not rule a key out.
   if ((event.ctrlKey && !event.altKey) || event.metaKey) return { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
   if (event.altKey && !"[]".includes(key)) return;

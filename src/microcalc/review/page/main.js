@@ -19,14 +19,19 @@ import * as worklist from "./worklist.js";
 
 const adding = () => !$("#adding").hidden;
 
-/** On whichever of the views that hang together was clicked. */
-function add({ key }, point) {
-  gate.pass(async () => {
+function add(point) {
+  gate.pass("add", () => {
     panel.setAdding(false);
-    if (!session.isOpen(key)) await session.open(worklist.named(key.name));
-    if (!session.isOpen(key)) return panel.say("Nothing added: you left that image", "open");
-    await deciding.add(point);
+    return deciding.add(point);
   });
+}
+
+function decideOnMark(action) {
+  const mark = session.selected;
+  if (!mark) return;
+  if (stage.active.view.shows(mark.circle)) return ON_A_MARK[action](mark);
+  session.bringUp(mark);
+  panel.refuse(action, `Mark ${session.numberOf(mark)} was out of view, and is now shown.`);
 }
 
 function toggle(layer) {
@@ -35,7 +40,7 @@ function toggle(layer) {
 }
 
 function cancel() {
-  if (!$("#error").hidden) $("#error").hidden = true;
+  if (!$("#error").hidden || !$("#refusal").hidden) $("#error").hidden = $("#refusal").hidden = true;
   else if (adding()) panel.setAdding(false);
   else if ($("#search").value) set("#search", "");
 }
@@ -54,8 +59,9 @@ function nextHanging() {
 const ANY_TIME = {
   nextImage: () => session.open(worklist.neighbour(1)),
   previousImage: () => session.open(worklist.neighbour(-1)),
-  undo: () => gate.pass(saving.undo),
-  redo: () => gate.pass(saving.redo),
+  undo: () => gate.inTurn("undo", saving.undo),
+  redo: () => gate.inTurn("redo", saving.redo),
+  remark: remarks.edit,
   outlines: () => toggle("outlines"),
   calcifications: () => toggle("calcifications"),
   others: () => toggle("others"),
@@ -69,7 +75,7 @@ const ANY_TIME = {
 };
 const ON_AN_IMAGE = {
   add: () => panel.setAdding(!adding()),
-  addAtCentre: () => adding() && add(session.image, stage.active.view.centre),
+  addAtCentre: () => adding() && add(stage.active.view.centre),
   nextMark: () => session.stepMark(1),
   previousMark: () => session.stepMark(-1),
   nextView: () => session.open(exams.nextView(session.row)),
@@ -89,35 +95,33 @@ const ON_AN_IMAGE = {
   brighten: () => grey.darken(-0.05),
   resetWindow: grey.reset,
 };
-const DECISIONS = {
-  accept: () => deciding.judge("accepted"),
-  reject: () => deciding.judge("rejected"),
-  artery: () => deciding.judge("rejected", "artery"),
-  coarse: () => deciding.judge("rejected", "coarse"),
-  artefact: () => deciding.judge("rejected", "artefact"),
-  nothing: () => deciding.judge("rejected", "nothing"),
-  remark: remarks.edit,
+const ON_A_MARK = {
+  accept: (mark) => deciding.judge(mark, "accepted"),
+  reject: (mark) => deciding.judge(mark, "rejected"),
+  artery: (mark) => deciding.judge(mark, "rejected", "artery"),
+  coarse: (mark) => deciding.judge(mark, "rejected", "coarse"),
+  artefact: (mark) => deciding.judge(mark, "rejected", "artefact"),
+  nothing: (mark) => deciding.judge(mark, "rejected", "nothing"),
   withdraw: deciding.withdraw,
-  shrink: () => deciding.resize(1 / 1.25),
-  grow: () => deciding.resize(1.25),
-  complete: deciding.complete,
-  reopen: deciding.reopen,
+  shrink: (mark) => deciding.resize(mark, 1 / 1.25),
+  grow: (mark) => deciding.resize(mark, 1.25),
 };
-const ONCE_A_PRESS = [...Object.keys(DECISIONS), "add", "undo", "redo"].filter((action) => !["shrink", "grow"].includes(action));
+const FINISHING = { complete: deciding.complete, reopen: deciding.reopen };
+const RESIZING = ["shrink", "grow"];
+const ONCE_A_CLICK = [...Object.keys({ ...ON_A_MARK, ...FINISHING }), "add", "remark"].filter((action) => !RESIZING.includes(action));
+const ONCE_A_PRESS = [...ONCE_A_CLICK, "undo", "redo"];
 
-bind((action, repeated) => {
-  if (repeated && ONCE_A_PRESS.includes(action)) return;
+bind((action, { held, doubled }) => {
+  if ((held && ONCE_A_PRESS.includes(action)) || (doubled && ONCE_A_CLICK.includes(action))) return;
   if (action in ANY_TIME) ANY_TIME[action]();
-  else if (action in DECISIONS) gate.pass(() => session.image && DECISIONS[action]());
+  else if (action in ON_A_MARK) gate.pass(action, () => decideOnMark(action));
+  else if (action in FINISHING) gate.pass(action, () => session.image && FINISHING[action]());
   else if (session.image) ON_AN_IMAGE[action]();
 });
 
 stage.handlers.draw = session.draw;
-stage.handlers.click = async ({ image }, point) => {
-  if (adding()) return add(image, point);
-  if (!session.isOpen(image.key)) await session.open(worklist.named(image.key.name));
-  if (session.isOpen(image.key)) session.selectAt(point);
-};
+stage.handlers.touch = ({ image }) => session.choose(image);
+stage.handlers.click = ({ image }, point) => session.isOpen(image.key) && (adding() ? add : session.selectAt)(point);
 addEventListener("beforeunload", (event) => gate.waitsFor("deciding") && event.preventDefault());
 
 function start(run) {
@@ -127,7 +131,7 @@ function start(run) {
   $("#threshold").oninput = () => {
     panel.explainThreshold(run);
     worklist.refilter();
-    session.select();
+    session.applyThreshold();
   };
   $("#hanging").oninput = () => session.row && session.open(session.row);
   session.start(run);

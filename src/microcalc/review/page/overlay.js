@@ -1,17 +1,20 @@
 // What is drawn over an image: marks, single calcifications and other findings.
+import { boxAround, labelling } from "./labels.js";
+
 const style = getComputedStyle(document.body);
 const CLEARANCE_MM = 0.3;
 const CALCIFICATIONS_FROM = 8; // CSS pixels a millimetre. Any smaller, they would only blot the cluster.
+const AROUND = Array.from({ length: 12 }, (_, n) => (n * Math.PI) / 6);
 const OTHER_NAMES = { artery: "artery", coarse: "coarse", foreign: "foreign object" };
 
 export const layers = { outlines: true, calcifications: true, others: true };
 export const toneOf = (mark) => mark.decision?.verdict ?? "open";
 
-export function draw({ overlay, view, image }, marks, selected) {
+export function draw({ overlay, view, image, caption }, marks, selected) {
   const pen = overlay.getContext("2d");
   pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { lineJoin: "round", textAlign: "center", font: `600 13px ${style.fontFamily}` });
+  Object.assign(pen, { lineJoin: "round", textAlign: "center", textBaseline: "middle", font: `600 13px ${style.fontFamily}` });
   const zoom = view.zoom / devicePixelRatio;
   const perMm = zoom / image.spacing.x_mm;
   const screen = (x_px, y_px) => view.toScreen(x_px, y_px).map((length) => length / devicePixelRatio);
@@ -27,11 +30,16 @@ export function draw({ overlay, view, image }, marks, selected) {
     pen.setLineDash([]);
   }
 
-  function label(text, corners) {
-    const [x, y] = screen(...corners.reduce((a, b) => (b[1] < a[1] ? b : a)));
-    Object.assign(pen, { strokeStyle: "#000c", lineWidth: 3.5 });
-    pen.strokeText(text, x, y - 8);
-    pen.fillText(text, x, y - 8);
+  const words = boxAround([caption.offsetLeft + caption.offsetWidth / 2, caption.offsetTop + caption.offsetHeight / 2], caption.offsetWidth, caption.offsetHeight);
+  const specks = marks.flatMap(calcificationsOf).map(({ x_px, y_px, size_mm }) => boxAround(screen(x_px, y_px), (size_mm + 2 * CLEARANCE_MM) * perMm));
+  const roomFor = labelling({ width: view.size.width / devicePixelRatio, height: view.size.height / devicePixelRatio }, [words, ...specks]);
+
+  function label(text, tone, corners) {
+    const place = roomFor(pen.measureText(text).width, corners.map((corner) => screen(...corner)));
+    if (!place) return;
+    Object.assign(pen, { fillStyle: style.getPropertyValue(`--${tone}`), strokeStyle: "#000c", lineWidth: 3.5 });
+    pen.strokeText(text, place.x, place.y);
+    pen.fillText(text, place.x, place.y);
   }
 
   function circle({ x_px, y_px }, radius) {
@@ -52,12 +60,10 @@ export function draw({ overlay, view, image }, marks, selected) {
     outline.length ? polygon(outline) : circle(centre, Math.max((size_mm / 2 + CLEARANCE_MM) * perMm, 2));
 
   pen.fillStyle = style.getPropertyValue("--other");
-  for (const { kind, outline } of layers.others ? image.others : []) {
-    stroke([polygon(outline)], 1.25, "#0008", [2, 3]);
-    label(OTHER_NAMES[kind], outline);
-  }
+  const others = layers.others ? image.others : [];
+  stroke(others.map(({ outline }) => polygon(outline)), 1.25, "#0008", [2, 3]);
 
-  marks.forEach((mark, index) => {
+  for (const mark of marks) {
     pen.fillStyle = style.getPropertyValue(`--${toneOf(mark)}`);
     if (layers.outlines) {
       const corners = mark.proposal?.outline ?? [];
@@ -67,14 +73,21 @@ export function draw({ overlay, view, image }, marks, selected) {
       const { x_px, y_px, radius_px } = mark.circle;
       if (!corners.length) paths.push(circle(mark.circle, radius_px * zoom));
       if (place.x_px !== x_px || place.y_px !== y_px) paths.push(circle(place, place.radius_px * zoom));
-      stroke(paths, mark === selected ? 2.25 : 1.25, "#000a", toneOf(mark) === "rejected" ? [4, 4] : []);
-      label(index + 1, corners.length ? corners : [[x_px, y_px - radius_px]]);
+      stroke(paths, mark === selected ? 2.25 : 1.25, "#000a");
     }
     // The inner half of each line is rubbed out below.
     if (layers.calcifications && perMm >= CALCIFICATIONS_FROM) stroke(calcificationsOf(mark).map(shapeOf), 2.5, "#0005");
-  });
+  }
 
-  // Whatever has been drawn across a calcification, a neighbour's ring or a number, is rubbed out.
+  // The numbers have the first choice of room.
+  for (const [index, mark] of (layers.outlines ? marks : []).entries()) {
+    const { x_px, y_px, radius_px } = mark.circle;
+    const rim = AROUND.map((turn) => [x_px + radius_px * Math.sin(turn), y_px + radius_px * Math.cos(turn)]);
+    label(`${index + 1}${toneOf(mark) === "rejected" ? " ×" : ""}`, toneOf(mark), mark.proposal?.outline.length ? mark.proposal.outline : rim);
+  }
+  for (const { kind, outline } of others) label(OTHER_NAMES[kind], "other", outline);
+
+  // Whatever has been drawn across a calcification, such as a neighbour's ring, is rubbed out.
   pen.globalCompositeOperation = "destination-out";
   for (const each of marks.flatMap(calcificationsOf)) pen.fill(shapeOf(each));
 }

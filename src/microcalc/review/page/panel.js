@@ -25,6 +25,12 @@ export function alarm(text) {
   $("#error").hidden = false;
 }
 
+/** Names a key or a button that was not taken. It stays until one is, whatever else is said meanwhile. */
+export function refuse(action, cause) {
+  $("#refusal").textContent = `Not taken: ${button(action).title}. ${cause}`;
+  $("#refusal").hidden = false;
+}
+
 /** Takes the image's place. */
 export function notice(title, text = "") {
   $("#notice h2").textContent = title;

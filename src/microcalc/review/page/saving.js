@@ -2,6 +2,7 @@
 // which comes once the step is on disk. Each write says what the page showed, so that the server
 // can refuse one that another page has overtaken.
 import { get, post } from "./api.js";
+import * as gate from "./gate.js";
 import * as panel from "./panel.js";
 import * as session from "./session.js";
 import * as tab from "./tab.js";
@@ -28,7 +29,9 @@ async function write(key, route, body) {
 
 /** `what` names the step for the reader, and `mark` is the one to show when it is undone. */
 export async function save({ key, review }, route, body, what, mark) {
+  gate.remember(mark);
   const after = await write(key, route, { seen: review, ...body });
+  if (!after) return panel.say("Already saved", "saved");
   done.push({ key, before: review, after, what, place: mark && session.placeOf(mark) });
   undone.length = 0;
   panel.say("Saved", "saved");
@@ -36,6 +39,7 @@ export async function save({ key, review }, route, body, what, mark) {
 
 async function replay(from, to, verb, reviews) {
   const step = from.at(-1);
+  gate.remember(undefined);
   try {
     await write(step.key, "restore", reviews(step));
   } catch (error) {
@@ -44,7 +48,7 @@ async function replay(from, to, verb, reviews) {
   }
   to.push(from.pop());
   if (!session.isOpen(step.key)) await session.open(worklist.named(step.key.name));
-  if (step.place) session.goTo(session.markAt(step.place));
+  if (step.place && session.isOpen(step.key)) session.bringUp(session.markAt(step.place));
   panel.say(`${verb} ${step.what} on ${step.key.name}`, "saved");
 }
 

@@ -1,6 +1,6 @@
 // The open image and its selected mark.
 import { get } from "./api.js";
-import { $ } from "./dom.js";
+import { $, set } from "./dom.js";
 import * as exams from "./exams.js";
 import * as gate from "./gate.js";
 import * as overlay from "./overlay.js";
@@ -11,7 +11,7 @@ import { explain } from "./why.js";
 import * as grey from "./window.js";
 import * as worklist from "./worklist.js";
 
-let run, opening;
+let run, opening, finishing;
 let moves = 0;
 export let row, image, selected;
 
@@ -22,21 +22,35 @@ export function start(wholeRun) {
 export const isOpen = (key) => image?.key.name === key.name;
 
 export function shown(on = image) {
-  const least = Math.min(panel.threshold(), on?.finishing ? run.min_score : Infinity);
-  return on?.marks.filter((mark) => mark.decision || mark.proposal.score >= least) ?? [];
+  if (!on) return [];
+  const least = Math.min(panel.threshold(), on === finishing ? run.min_score : Infinity);
+  return on.marks.filter((mark) => mark.decision || mark.proposal.score >= least);
 }
 
 export const undecided = () => shown().filter((mark) => !mark.decision);
 
 /** Brings back the run's own marks, where the threshold has been raised over them. */
 export function showEveryMark() {
-  image.finishing = true;
+  finishing = image;
   select();
+}
+
+export function applyThreshold() {
+  finishing = undefined;
+  select();
+}
+
+/** Goes to a proposal, and lowers the threshold if that hides it. */
+function reveal(mark) {
+  if (!numberOf(mark)) set("#threshold", Math.floor(100 * mark.proposal.score) / 100);
+  goTo(mark);
 }
 
 /** What tells a mark from the others, whatever is decided about it. */
 export const placeOf = ({ proposal, circle }) => `${circle.x_px} ${circle.y_px} ${Boolean(proposal)}`;
-export const markAt = (place) => shown().find((mark) => placeOf(mark) === place);
+export const markAt = (place, on = image) => shown(on).find((mark) => placeOf(mark) === place);
+/** From 1, or 0 for a mark that is not shown. */
+export const numberOf = (mark, on = image) => shown(on).indexOf(mark) + 1;
 
 /** Gives a function that tells whether the reader has stayed on this image and mark since. */
 export function watchMoves() {
@@ -45,30 +59,49 @@ export function watchMoves() {
 }
 
 export function draw(pane) {
+  if (pane.image === image && selected && !pane.view.shows(selected.circle)) follow(pane.view);
   overlay.draw(pane, shown(pane.image), selected);
   if (pane === stage.active) panel.scale(pane);
+}
+
+/** Selects the mark nearest to the middle of a view that has left the selected one behind. */
+function follow(view) {
+  const away = ({ circle }) => Math.hypot(circle.x_px - view.centre.x_px, circle.y_px - view.centre.y_px);
+  pick(shown().filter(({ circle }) => view.shows(circle)).sort((a, b) => away(a) - away(b))[0]);
 }
 
 export function select(mark = selected) {
   selected = (mark && markAt(placeOf(mark))) ?? undecided()[0] ?? shown()[0];
   panel.marks(image, shown(), selected, goTo);
-  explain(image, selected);
+  explain(image, selected, { numberOf, reveal, mirrored: stage.active?.view.mirrored });
   stage.redrawMarks();
 }
 
-export function goTo(mark) {
+/** Selects a mark as the reader's own choice, which a decision that is still being saved leaves alone. */
+function pick(mark) {
+  if (!mark) return;
   moves++;
   select(mark);
+  gate.remember(selected);
+}
+
+export function goTo(mark = selected) {
+  pick(mark);
   if (!selected || stage.active.view.fitted) return;
   stage.move((view) => (view.filled ? view.fillWith(selected) : view.moveTo(selected.circle)));
+}
+
+/** Goes to a mark unasked, from the one that the reader has `seen`. */
+export function bringUp(mark, seen) {
+  goTo(mark);
+  gate.glance(seen);
 }
 
 export const stepMark = (step) => goTo(shown().at((shown().indexOf(selected) + step) % shown().length));
 
 export function selectAt({ x_px, y_px }) {
   const under = shown().filter(({ circle }) => Math.hypot(circle.x_px - x_px, circle.y_px - y_px) <= circle.radius_px);
-  if (under.length) moves++;
-  select(under.sort((a, b) => a.circle.radius_px - b.circle.radius_px)[0]);
+  pick(under.sort((a, b) => a.circle.radius_px - b.circle.radius_px)[0]);
 }
 
 /** Takes in what the server says of an image's decisions. */
@@ -93,13 +126,29 @@ async function load(wanted) {
   }
 }
 
+/** Turns at once to another of the views that hang together. The reader is already looking at it. */
+export function choose(hung) {
+  if (hung === image || gate.waitsFor("opening")) return;
+  moves++;
+  turnTo(worklist.named(hung.key.name));
+  panel.say("");
+  grey.start(hung, true);
+  stage.activate(hung);
+  present(hung);
+}
+
 /** Opening another image meanwhile takes over. */
 export async function open(wanted, news = "") {
   if (!wanted) return panel.say("No more images that way");
   const turn = (opening = ++moves);
-  const onStage = stage.shows(wanted.name);
+  const [onStage, kept] = [stage.shows(wanted.name), wanted === row ? selected : undefined];
   gate.wait("opening", true);
-  leaveFor(wanted, onStage);
+  turnTo(wanted);
+  panel.setAdding(false);
+  if (!onStage) {
+    panel.notice("");
+    stage.hang([]);
+  }
   panel.say(news, "saved");
   const pairs = await Promise.all(exams.hungWith(row).map((pair) => Promise.all(pair.map(load))));
   if (turn !== opening) return;
@@ -111,30 +160,31 @@ export async function open(wanted, news = "") {
     await stage.active.ready;
     if (turn !== opening) return;
     present(opened);
+    select(kept);
+    gate.glance();
+    prefetchNext();
   } else {
     panel.notice(row.status === "analysed" ? "This image cannot be shown" : `Not analysed: ${row.status}`, fault);
   }
   gate.wait("opening", false);
 }
 
-function leaveFor(wanted, onStage) {
+function turnTo(wanted) {
   [row, image] = [wanted, undefined];
+  gate.remember(undefined);
   worklist.select(row);
   tab.keep("open", row.name);
   panel.heading(row.name, worklist.detailOf(row));
-  panel.setAdding(false);
-  if (!onStage) {
-    panel.notice("");
-    stage.hang([]);
-  }
   select();
 }
 
-async function present(opened) {
+function present(opened) {
   image = opened;
   panel.heading(row.name, worklist.detailOf(row), image);
   update(image.key, image);
-  gate.glance();
+}
+
+async function prefetchNext() {
   const next = await load(worklist.neighbour(1));
   if (next.image && stage.active) stage.prefetch(next.image);
 }

@@ -8,7 +8,7 @@ import { painted, watchWindow } from "./window.js";
 
 const PAN_SHARE = 0.25;
 
-/** `draw(pane)` adds the marks, and `click(pane, point)` answers a click. */
+/** `draw(pane)` adds the marks, `touch(pane)` answers any gesture, and `click(pane, point)` a click. */
 export const handlers = {};
 export let active;
 let panes = [];
@@ -45,7 +45,7 @@ function paneFor({ image, mirrored, lean, caption }) {
   const pane = panes.find(same) ?? new Pane(image, mirrored, lean);
   pane.image = image;
   pane.caption.textContent = caption;
-  listen(pane, redraw, (point) => handlers.click(pane, point));
+  listen(pane, { touch: () => handlers.touch(pane), move: redraw, click: (point) => handlers.click(pane, point) });
   return pane;
 }
 
@@ -54,13 +54,17 @@ export function hang(places, open) {
   const hung = places.map((place) => place.image && paneFor(place));
   for (const pane of panes) if (!hung.includes(pane)) pane.close();
   panes = hung.filter(Boolean);
-  active = panes.find(({ image }) => image === open);
   const empty = ({ caption }) => make("div", { className: "pane" }, make("p", { className: "caption" }, caption));
   $("#stage").append($("#instruments"));
   $("#panes").replaceChildren(...places.map((place, index) => hung[index]?.element ?? empty(place)));
+  activate(open);
+  measure();
+}
+
+export function activate(open) {
+  active = panes.find(({ image }) => image === open);
   for (const pane of panes) pane.element.ariaCurrent = pane === active;
   active?.element.append($("#instruments"));
-  measure();
 }
 
 /** Changes the active pane's view. */

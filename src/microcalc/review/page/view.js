@@ -58,6 +58,12 @@ export class View {
     return { left, top, right, bottom };
   }
 
+  /** Whether any of a circle is in view. */
+  shows({ x_px, y_px, radius_px }) {
+    const { left, top, right, bottom } = this.visible;
+    return Math.hypot(x_px - clamp(x_px, left, right), y_px - clamp(y_px, top, bottom)) <= Math.max(radius_px, 1);
+  }
+
   panBy(x, y) {
     this.moveTo({ x_px: this.centre.x_px + x / this.across, y_px: this.centre.y_px + y / this.zoom });
   }

@@ -1,26 +1,53 @@
 // The "why" panel: one place through the detector's stages.
 import { get } from "./api.js";
-import { $ } from "./dom.js";
+import { $, scoreText } from "./dom.js";
+import { threshold } from "./panel.js";
 
 const SIDE = 640;
 const SOURCES = { original: "original", top_hat: "top_hat", segmentation: "segmentation", spots: "original" };
 const RING_MM = 0.55;
 const PASSING_MS = 150;
-let wanted, timer;
+let wanted, timer, loaded, retell;
 
-export function explain(image, mark) {
+/** The `page` says whether the view is `mirrored`, gives the `numberOf` a mark, and can `reveal` one. */
+export function explain(image, mark, page) {
+  $("#stages").classList.toggle("mirrored", Boolean(page.mirrored));
+  retell = () => tell(image, mark, page);
   const query = mark && { ...image.key, ...mark.circle };
-  if (JSON.stringify(query) === wanted && query) return;
+  if (JSON.stringify(query) !== wanted) ask(query, image);
+  retell();
+}
+
+function ask(query, image) {
   const asked = (wanted = JSON.stringify(query));
+  loaded = undefined;
   for (const id in SOURCES) $(`#${id}`).width = $(`#${id}`).height = 1;
-  for (const id of ["width", "sentence", "note"]) $(`#why-${id}`).textContent = "";
-  $("#why").ariaBusy = Boolean(mark);
   clearTimeout(timer);
   // The server runs the detector for this, so it is spared the marks that are only passed over.
-  if (mark) timer = setTimeout(async () => {
+  if (query) timer = setTimeout(async () => {
     const why = await load(query).catch((error) => ({ note: error.message, pictures: {} }));
-    if (wanted === asked) show(why, mark.circle.radius_px * image.spacing.x_mm);
+    if (wanted !== asked) return;
+    loaded = why;
+    drawStages(why, query.radius_px * image.spacing.x_mm);
+    retell();
   }, PASSING_MS);
+}
+
+/** The answer turns on the threshold and on the marks' numbers, which only the page knows. */
+function tell(image, mark, { numberOf, reveal }) {
+  const { proposal, inside, sentence = "", note = "", width_mm } = loaded ?? {};
+  const found = mark?.proposal ? mark : image?.marks[proposal];
+  const answer = () => {
+    if (found !== mark && numberOf(found)) return `Found: this place is ${inside ? "part of" : "next to"} mark ${numberOf(found)}.`;
+    const [score, bar] = [scoreText(found.proposal.score), `your threshold of ${threshold().toFixed(2)}`];
+    if (found.proposal.score >= threshold()) return `Marked, as its score of ${score} reaches ${bar}.`;
+    return `Found, but its score of ${score.slice(0, -1)} is under ${bar}.`;
+  };
+  [$("#why-answer").textContent, $("#why-reasons").textContent] = found ? [answer(), sentence] : [sentence, ""];
+  Object.assign($("#why-show"), { hidden: !found || found === mark, onclick: () => reveal(found) });
+  $("#why-note").textContent = note;
+  $("#why-width").textContent = width_mm ? `${width_mm.toFixed()} mm across` : "";
+  $("#why").ariaBusy = Boolean(mark && !loaded);
 }
 
 /** The panel's own pictures and words move into a dialog, and back when that closes. */
@@ -48,7 +75,7 @@ function ring(pen, x, y, radius, look) {
   pen.stroke();
 }
 
-function show({ pictures, spots, width_mm, sentence, note }, radius_mm) {
+function drawStages({ pictures, spots, width_mm }, radius_mm) {
   const perMm = SIDE / width_mm;
   for (const [id, stage] of Object.entries(SOURCES)) {
     const [canvas, picture] = [$(`#${id}`), pictures[stage]];
@@ -66,8 +93,4 @@ function show({ pictures, spots, width_mm, sentence, note }, radius_mm) {
     pen.setLineDash([14, 14]);
     ring(pen, SIDE / 2, SIDE / 2, radius_mm * perMm, { strokeStyle: "#74aede", globalAlpha: 1, lineWidth: 5 });
   }
-  $("#why-width").textContent = width_mm ? `${width_mm.toFixed()} mm across` : "";
-  $("#why-sentence").textContent = sentence ?? "";
-  $("#why-note").textContent = note;
-  $("#why").ariaBusy = false;
 }

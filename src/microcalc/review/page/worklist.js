@@ -41,14 +41,18 @@ export function start(all, onChoose) {
     $("#search").value = "";
     set("#filter", $("#filter").value === "unanalysed" ? "all" : "unanalysed");
   };
-  $("#filters").oninput = refilter;
+  $("#filters").oninput = ({ target }) => {
+    refilter();
+    const sampled = !$("#sampling").hidden && target.matches("#order, #sample-size");
+    if (sampled && listed.length && !listed.includes(current)) choose(first());
+  };
   $("#search").onkeydown = ({ key }) => {
     if (key === "Escape") set("#search", "");
     // Without a hit the reader goes on to mend the word, and those keys must not become decisions.
     if (key === "Enter") listed.length ? choose(listed[0]) : $("#search").focus();
   };
   $("#worklist").onscroll = render;
-  new ResizeObserver(render).observe($("#worklist"));
+  new ResizeObserver(scrollToOpen).observe($("#worklist"));
   refilter();
 }
 
@@ -60,6 +64,7 @@ export function refilter() {
   const pool = (sorted[order] ??= ORDERS[order]());
   unsearched = (order === "sample" ? pool.slice(0, Math.max($("#sample-size").value, 0)) : pool).filter(FILTERS[filter]);
   listed = unsearched.filter(searchFor($("#search").value, rows, detailOf));
+  $("#rows").style.height = `${listed.length * ROW_HEIGHT}px`;
   $("#worklist").scrollTop = 0;
   select(current);
   tally();
@@ -84,10 +89,14 @@ export const first = () => nextUnfinished() ?? listed[0];
 
 export function select(row) {
   current = row;
-  const [view, top] = [$("#worklist"), listed.indexOf(row) * ROW_HEIGHT];
+  scrollToOpen();
+  if (current) showStrip(current, toneOf, choose);
+}
+
+function scrollToOpen() {
+  const [view, top] = [$("#worklist"), listed.indexOf(current) * ROW_HEIGHT];
   if (top >= 0) view.scrollTop = Math.min(top, Math.max(view.scrollTop, top + 2 * ROW_HEIGHT - view.clientHeight));
   render();
-  if (current) showStrip(current, toneOf, choose);
 }
 
 /** Files with equal pixels share their decisions. */
@@ -117,7 +126,7 @@ function tally() {
 function render() {
   const { scrollTop, clientHeight } = $("#worklist");
   const top = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - 5, 0);
-  Object.assign($("#rows").style, { height: `${listed.length * ROW_HEIGHT}px`, paddingTop: `${top * ROW_HEIGHT}px` });
+  $("#rows").style.paddingTop = `${top * ROW_HEIGHT}px`;
   $("#rows").replaceChildren(...listed.slice(top, top + clientHeight / ROW_HEIGHT + 12).map(entry));
 }
 
