@@ -1,9 +1,9 @@
 """How often real images, and spoilt copies of them, are refused: the tables of docs/inputs.md.
 
-python benchmarks/refusals.py [negatives] [scale] [detail]
+python benchmarks/refusals.py [negatives] [scale] [lesions] [detail] [changes] [--model DIR]
 """
 
-import sys
+import argparse
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
@@ -24,7 +24,8 @@ from microcalc.detection.prepare import WORKING_MM, prepare
 from microcalc.records import Acquisition
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
-NEAR_MM = 4
+NEAR_MM, STRONG = 4, 0.9
+model = microcalc.load_model()
 
 
 @cache
@@ -40,7 +41,7 @@ def negative(image):
 
 def refusal(image):
     try:
-        microcalc.trace(image)
+        microcalc.trace(image, model)
     except Refusal as error:
         return str(error)
     return ""
@@ -94,7 +95,7 @@ def either_way_round(rng):
                 yield f"Any negative crop of {side_mm} mm", negative(crop)
             for circle in case.clusters:
                 crop = cut(image, circle.x_px, circle.y_px, side_mm)
-                if not refusal(crop) and microcalc.detect(crop).clusters:
+                if not refusal(crop) and microcalc.detect(crop, model).clusters:
                     yield (
                         "Negative crops of a cluster that is marked in the positive",
                         negative(crop),
@@ -121,7 +122,8 @@ def negatives():
     stated = Acquisition(polarity="stated")
     images = [replace(negative(image), acquisition=stated) for image, _ in labelled()[::3]]
     turned = sum(
-        not refusal(each) and microcalc.trace(each).tissue.image is not each for each in images
+        not refusal(each) and microcalc.trace(each, model).tissue.image is not each
+        for each in images
     )
     print(
         f"Negative views whose header says otherwise, analysed inverted: {turned} of {len(images)}"
@@ -130,8 +132,27 @@ def negatives():
 
 def scale():
     films = [image for image, _ in labelled() if image.spacing_mm == 0.2]
-    refused = sum("whole breast" in refusal(replace(film, spacing_mm=0.05)) for film in films)
-    print(f"Films read at 0.05 mm, and refused for it: {refused} of {len(films)}")
+    for rows in 1024, 512, 256:
+        copies = (resized(cv2.INTER_AREA, rows)(film.pixels) for film in films)
+        refused = sum(bool(refusal(microcalc.Mammogram(copy, 0.05))) for copy in copies)
+        print(f"Films of {rows} rows read at 0.05 mm, and refused: {refused} of {len(films)}")
+
+
+def lesions():
+    """Real lesions' own crops, and the negatives of the clusters that are marked in them."""
+    causes, negatives, total = Counter(), [], 0
+    for table in "train", "check":
+        for case in read_truth(DATA / "ddsm-crops" / f"{table}.csv"):
+            total += 1
+            try:
+                image = microcalc.read(case.image, case.spacing_mm)
+                if microcalc.detect(image, model).clusters and case.clusters:
+                    dark = negative(image)
+                    negatives.append(bool(refusal(dark) or microcalc.detect(dark, model).clusters))
+            except Refusal as error:
+                causes[str(error).split(": ")[-1]] += 1
+    print(f"Crops of real lesions refused: {causes.total()} of {total:,}", dict(causes))
+    print(f"Negatives of marked clusters, refused or marked: {sum(negatives)} of {len(negatives)}")
 
 
 def as_bytes(pixels):
@@ -160,7 +181,7 @@ def levels(count):
 
 def spoil(title, images, changes):
     """What would be found without the check, and what the check refuses."""
-    clusters, model = sum(len(case.clusters) for _, case in images), microcalc.load_model()
+    clusters = sum(len(case.clusters) for _, case in images)
     normals = sum(case.kind == "normal" for _, case in images)
     print(f"| {title} | Clusters found of {clusters} | False marks on {normals} normals ", end="")
     print(f"| Refused of {len(images)} |")
@@ -200,8 +221,74 @@ def detail():
     )
 
 
+def resized(interpolation, rows=1024):
+    def change(pixels):
+        factor = rows / len(pixels)
+        return cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=interpolation)
+
+    return change
+
+
+CHANGES = {
+    "CLAHE, clip 2": lambda pixels: cv2.createCLAHE(2).apply(as_bytes(pixels)),
+    "CLAHE, clip 40": lambda pixels: cv2.createCLAHE(40).apply(as_bytes(pixels)),
+    "Equalising": lambda pixels: cv2.equalizeHist(as_bytes(pixels)),
+    "JPEG quality 90": jpeg(90),
+    "1,024 rows, by area": resized(cv2.INTER_AREA),
+    "1,024 rows, linear": resized(cv2.INTER_LINEAR),
+    "1,024 rows, cubic": resized(cv2.INTER_CUBIC),
+    "Median, 3 x 3": lambda pixels: cv2.medianBlur(pixels, 3),
+    "Median, 5 x 5": lambda pixels: cv2.medianBlur(pixels, 5),
+    "Median, 7 x 7": lambda pixels: cv2.medianBlur(as_bytes(pixels), 7),
+    "Gaussian, 3 x 3": lambda pixels: cv2.GaussianBlur(pixels, (3, 3), 0),
+    "Gaussian, 5 x 5": lambda pixels: cv2.GaussianBlur(pixels, (5, 5), 0),
+    "Gaussian, sigma 2": lambda pixels: cv2.GaussianBlur(pixels, None, 2),
+    "Bilateral": lambda pixels: cv2.bilateralFilter(as_bytes(pixels), 9, 75, 75),
+    "Non-local means": lambda pixels: cv2.fastNlMeansDenoising(as_bytes(pixels), None, 10, 5, 11),
+}
+
+
+def places_mm(image, min_score=0):
+    xy = [(m.x_px, m.y_px) for m in microcalc.detect(image, model).clusters if m.score > min_score]
+    return np.reshape(xy, (-1, 2)) * image.spacing.x_mm
+
+
+def survival(images, change):
+    """Two cells of the table, for images that are paired with their strong marks."""
+    refused, stay = 0, []
+    for image, strong in images:
+        pixels = change(image.pixels)
+        try:
+            spacing_mm = image.spacing.x_mm * len(image.pixels) / len(pixels)
+            marks = places_mm(microcalc.Mammogram(pixels, spacing_mm))
+            stay += [(np.hypot(*(marks - place).T) < 2 * NEAR_MM).any() for place in strong]
+        except Refusal:
+            refused += 1
+    kept = f"{sum(stay)} of {len(stay)} ({100 * np.mean(stay):.0f} %)" if stay else ""
+    return f"{refused} of {len(images)} | {kept}"
+
+
+def changes():
+    """On the whole views that have a mark over 0.9: how many are refused, and what stays marked."""
+    views = [image for image, _ in labelled()]
+    views += [microcalc.read(path) for path in sorted(DATA.glob("dicom/ge-[cmx]*"))]
+    marked = [(image, strong) for image in views if len(strong := places_mm(image, STRONG))]
+    films = [each for each in marked if each[0].spacing.x_mm == 0.2]
+    digital = [each for each in marked if each[0].spacing.x_mm != 0.2]
+    print("| Change | Films refused | Marks that stay | Digital views refused | Marks that stay |")
+    for name, change in CHANGES.items():
+        print(f"| {name} | {survival(films, change)} | {survival(digital, change)} |", flush=True)
+
+
+PARTS = {part.__name__: part for part in (negatives, scale, lesions, detail, changes)}
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("--model", default="default", help="a model folder")
+    options = parser.parse_args()
+    model = microcalc.load_model(options.model)
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ("negatives", "scale", "detail"):
-            {"negatives": negatives, "scale": scale, "detail": detail}[part]()
+        for part in options.parts:
+            PARTS[part]()

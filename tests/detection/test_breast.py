@@ -113,3 +113,26 @@ def test_a_crop_of_4_mm_is_all_tissue_even_around_a_bright_lesion(spacing_mm, si
         detect(Mammogram(crop, spacing_mm))
     with pytest.raises(Refusal, match="limit is 4 mm"):
         detect(Mammogram(crop[: round(3.5 / spacing_mm)], spacing_mm))
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_specks_at_the_rounded_corner_of_a_film_get_no_mark_and_no_other_tissue_is_lost(turns):
+    image = view(0.1, 12, True)
+    pixels = image.pixels.copy()
+    pixels[-300:, :200] = pixels[800:1100, :200]  # The belly, under the breast.
+    before = mask_of(image, np.rot90(pixels, turns))
+    for x, y in np.random.default_rng(0).integers(35, 90, (10, 2)).tolist():
+        cv2.circle(pixels, (x, len(pixels) - y), 1, int(pixels[-y, x]) + 500, -1)
+    up, along = np.indices((100, 100))
+    pixels[:-101:-1, :100][np.hypot(100 - up, 100 - along) > 100] = 4095
+    film = replace(image, pixels=np.rot90(pixels, turns))
+    lost = np.rot90(before & ~breast_mask(film), -turns)
+    assert not np.rot90(breast_mask(film), -turns)[-100:, :100].any()
+    lost[-200:, :200] = False
+    assert lost.mean() < 0.001  # The cells' edges are rounded to pixels.
+    assert len(detect(film).clusters) == len(detect(image).clusters)
+
+
+def test_a_real_film_has_no_mark_in_its_corner(shared):
+    marks = detect(read(shared / "data/dicom/MG1_J2KI", 0.05)).clusters
+    assert marks and all(mark.y_px < 4300 for mark in marks)

@@ -11,6 +11,8 @@ import pytest
 from readers import files
 
 from microcalc import Mammogram, Refusal, detect, read
+from microcalc.detection.checks import checked
+from microcalc.detection.prepare import prepare
 from microcalc.records import Acquisition
 from microcalc.simulation import phantom
 
@@ -206,3 +208,102 @@ def test_no_real_fine_picture_is_refused(shared):
     for pattern, spacing_mm in spacings_mm.items():
         paths = sorted((shared / "data").glob(pattern))
         assert paths and not any(refused(read(path, spacing_mm)) for path in paths)
+
+
+def median(side):
+    return lambda pixels: cv2.medianBlur(pixels, side)
+
+
+def resized(factor, interpolation):
+    return lambda pixels: cv2.resize(pixels, None, None, factor, factor, interpolation)
+
+
+def exports(pixels, spacing_mm):
+    """Changes that keep the specks, or that other scanners resemble."""
+    grey = cv2.convertScaleAbs(pixels, alpha=255 / max(pixels.max(), 255))
+    for kept in jpeg(grey, 90), cv2.equalizeHist(grey), cv2.createCLAHE().apply(grey):
+        yield Mammogram(kept, spacing_mm)
+    for factor in 1024 / len(pixels), 1.3, 2:
+        for interpolation in cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC:
+            if factor * len(pixels) < 4000:
+                yield Mammogram(resized(factor, interpolation)(pixels), spacing_mm / factor)
+
+
+SMOOTHINGS = {
+    "5 x 5 median": median(5),
+    "Gaussian": lambda pixels: cv2.GaussianBlur(pixels, None, 2),
+    "bilateral": lambda pixels: cv2.bilateralFilter(pixels, 9, 75, 75),
+}
+
+
+@pytest.mark.parametrize("spacing_mm", [0.2, 0.1])
+@pytest.mark.parametrize("name", SMOOTHINGS)
+def test_a_view_that_was_smoothed_until_its_specks_are_gone_is_refused(name, spacing_mm):
+    with pytest.raises(Refusal, match="use the original"):
+        detect(Mammogram(SMOOTHINGS[name](view(spacing_mm, 8)[0]), spacing_mm))
+
+
+@pytest.mark.parametrize("bits", [8, 12])
+def test_a_small_median_is_refused_only_in_coarse_pixels(bits):
+    with pytest.raises(Refusal, match=r"smoothing.*use the original"):
+        detect(Mammogram(median(3)(view(0.2, bits)[0]), 0.2))
+    assert not refused(Mammogram(median(3)(view(0.07, bits)[0]), 0.07))
+
+
+@pytest.mark.parametrize(
+    ("name", "spacing_mm", "side"),
+    [
+        ("mias/mdb171.pgm", 0.2, 3),
+        ("mias/mdb209.pgm", 0.2, 3),
+        ("digital/kau-01.jpg", 0.085, 5),
+        ("digital/nyu-3-R-MLO.png", 0.07, 5),
+        ("dicom/ge-xccl.dcm", 0.094, 5),
+    ],
+)
+def test_a_real_view_is_refused_after_a_median_but_not_after_an_export(
+    shared, name, spacing_mm, side
+):
+    pixels = read(shared / "data" / name, spacing_mm).pixels
+    assert not any(map(refused, exports(pixels, spacing_mm)))
+    with pytest.raises(Refusal, match="smoothing"):
+        detect(Mammogram(median(side)(pixels), spacing_mm))
+
+
+@pytest.mark.parametrize("side_px", [256, 512])
+def test_a_small_copy_of_a_whole_breast_is_refused_too(side_px):
+    pixels = resized(side_px / 900, cv2.INTER_AREA)(view()[0])
+    with pytest.raises(Refusal, match="whole breast"):
+        detect(Mammogram(pixels, 0.05))
+
+
+def plain_crop():
+    return view(0.1, 12, 0)[0][800:1040, 300:540]
+
+
+def test_pinholes_in_a_film_make_no_negative():
+    crop = plain_crop() + np.arange(2000, 4400, 10, "u2")
+    for x in 100, 120, 135:
+        cv2.circle(crop, (x, 120), 2, 0, -1)
+    assert not refused(Mammogram(crop, 0.1))
+
+
+def test_the_gaps_in_a_dense_cluster_make_no_negative_and_spare_the_search():
+    specks = np.zeros((240, 240), np.float32)
+    for centre in np.random.default_rng(0).integers(90, 150, (120, 2)).tolist():
+        cv2.circle(specks, centre, 3, 600, -1)
+    tissue = prepare(Mammogram(plain_crop() + cv2.GaussianBlur(specks, None, 1), 0.1))
+    assert checked(tissue, search=lambda _: pytest.fail("searched")) is tissue
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "calc/P_00302_LEFT_MLO_1",  # A dense cluster, with dark gaps.
+        "mass/P_00169_RIGHT_MLO_1",  # Pinholes.
+        "calc/P_00112_LEFT_CC_1",  # A ring, whose inside passes for a dark fibre.
+        "calc/P_00594_LEFT_CC_2",  # Curved skin, here and in the next.
+        "mass/P_00778_RIGHT_CC_2",
+    ],
+)
+def test_a_real_crop_is_taken_for_no_negative_and_no_whole_breast(shared, name):
+    assert not refused(read(shared / f"data/ddsm-crops/{name}.jpg", 0.05))

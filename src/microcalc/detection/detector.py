@@ -132,12 +132,13 @@ class Trace:
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:
     """Every stage's output. Raises `Refusal` if the image would be misread."""
-    loaded, traces = load_model(model), dict[int, Trace]()
+    loaded = load_model(model)
 
-    def trace_of(tissue: Tissue) -> Trace:
-        return traces.setdefault(id(tissue), Trace(tissue, loaded))
+    def search(tissue: Tissue) -> tuple[Array, Array]:
+        found = Trace(tissue, loaded).proposals
+        return found.centres, loaded.calibration.scale(tissue.has_detail).score(found.evidence)
 
-    return trace_of(checked(prepare(image), lambda tissue: trace_of(tissue).clusters))
+    return Trace(checked(prepare(image), search), loaded)
 
 
 def detect(

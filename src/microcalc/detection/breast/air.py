@@ -20,7 +20,7 @@ _SOME_PADDING, _MUCH_PADDING = 0.01, 0.15
 # Between these levels, a crowd above much black turns from air into smooth fat.
 _FAT_STEPS = 2.5, 3.5
 # In a crop of fewer cells, about 16 mm a side, tissue beside a bright lesion would pass for air.
-_FEWEST_CELLS = 100
+FEWEST_CELLS_WITH_AIR = 100
 
 
 def air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float:
@@ -32,7 +32,7 @@ def air_threshold(levels: Array, roughness: Array, bright_rank: float) -> float:
     shown = (roughness > 0) & (levels > levels.min(initial=np.inf))
     if not shown.any():
         raise Refusal(NO_TISSUE)
-    if len(levels) < _FEWEST_CELLS:
+    if len(levels) < FEWEST_CELLS_WITH_AIR:
         return -np.inf
     darkest = float(levels.min())
     padding = np.count_nonzero((levels == darkest) & (roughness == 0)) / len(levels)

@@ -1,4 +1,4 @@
-"""What is blank and yet not dark: a margin, a white border, the surround of a spot view."""
+"""What is blank and yet not dark: a margin, a white border or surround, a film's corner."""
 
 import cv2
 import numpy as np
@@ -14,13 +14,18 @@ _WHITE, _FLAT, _ABRUPT = 0.9, 0.02, 0.15
 _GENTLE_SHARE = 0.25
 # Smaller white parts do no harm, and may be saturated tissue.
 _LEAST_SHARE = 0.02
+# A whole film is this many cells long or more. Its rounded corner ends within the first number of
+# cells, and its fingerprints and flaked emulsion within the second.
+_FILM_CELLS, _ROUNDING_CELLS, _HANDLED_CELLS = 100, 4, 10
+_HANDLED = np.hypot(*np.indices((_HANDLED_CELLS,) * 2)) < _HANDLED_CELLS
+_CLEAR = 0.98
 
 
 def blank_cells(grey: Array, roughness: Array) -> Array:
     """True on the cells of a thumbnail that are blank, or in part so."""
     if min(grey.shape) <= _FEWEST_CELLS:
         return np.zeros(grey.shape, bool)
-    blank = _margins(grey) | _white_surround(grey, roughness)
+    blank = _margins(grey) | _white_surround(grey, roughness) | _film_corners(grey)
     return cv2.dilate(blank.view(np.uint8), NEIGHBOURS).view(bool)
 
 
@@ -50,6 +55,23 @@ def _white_surround(grey: Array, roughness: Array) -> Array:
         if edge.any() and np.quantile(roughness[edge], _GENTLE_SHARE) > _ABRUPT * span:
             surround |= part
     return surround
+
+
+def _film_corners(grey: Array) -> Array:
+    """Where the scanner's light passes a film's rounded corner, and what lies next to that."""
+    corners = np.zeros(grey.shape, bool)
+    if max(grey.shape) < _FILM_CELLS:
+        return corners
+    darkest, span = grey.min(), np.ptp(grey)
+    for down, across in (1, 1), (1, -1), (-1, 1), (-1, -1):
+        levels = grey[::down, ::across]
+        inward = levels.diagonal()[: _ROUNDING_CELLS + 1]
+        is_clear = inward[0] > darkest + _CLEAR * span
+        # A white border is as clear all along the edge, and tissue has no such step.
+        is_round = levels[0, _HANDLED_CELLS] < inward[0] > levels[_HANDLED_CELLS, 0]
+        if is_clear and is_round and -np.diff(inward).min() > _ABRUPT * span:
+            corners[::down, ::across][:_HANDLED_CELLS, :_HANDLED_CELLS] = _HANDLED
+    return corners
 
 
 def _rim(cells: Array) -> Array:

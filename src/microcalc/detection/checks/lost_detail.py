@@ -1,4 +1,4 @@
-"""Whether compression, blur or too few grey levels have taken away what calcifications consist of.
+"""Whether compression, smoothing or too few grey levels have taken away calcifications.
 
 It is measured on the pixels, so it shows also after a JPEG was cropped, or saved in another format.
 """
@@ -18,8 +18,15 @@ from microcalc.records import Array
 # docs/inputs.md gives the clusters that are left on either side of these limits.
 _LEAST_NOISE_IN_LEVELS = 0.5
 _FEWEST_LEVELS = 20
-_MOST_ERASED = 0.83
+_MOST_ERASED = 0.865
 _MOST_TEXTURE_OVER_NOISE = 2.9
+# Grain leaves many pixels above or below all four neighbours, whatever is done to the grey scale,
+# and smoothing leaves few. In coarse pixels, any smoothing is as wide as a speck.
+_FEWEST_COARSE_PEAKS, _FEWEST_FINE_PEAKS = 0.01, 0.025
+# Fine pixels also lack peaks after JPEG or enlarging, but then keep their roughness across 0.2 mm.
+_LEAST_GRAIN_OVER_NOISE = 0.44
+# Coarse pixels with less texture than this are plainly sharp, which spares counting their peaks.
+_SHARP_TEXTURE_OVER_NOISE = 1.6
 
 # A small crop of saturated film is as smooth as that. But it lies many levels above black, and
 # lacks no more cosines in JPEG's blocks than astride them.
@@ -47,6 +54,7 @@ def check_detail(tissue: Tissue) -> None:
 def _what_is_lost(tissue: Tissue) -> str:
     cells = np.flatnonzero(tissue.cells)
     large = len(cells) > _SMALL_CROP_CELLS
+    enough = len(cells) >= _PATCHES
     cells = cells[np.linspace(0, len(cells) - 1, min(_PATCHES, len(cells))).astype(np.intp)]
     patches = _patches(tissue, cells)
     # What is saturated says nothing about the rest.
@@ -62,10 +70,26 @@ def _what_is_lost(tissue: Tissue) -> str:
         return "it has too few grey levels to tell calcifications from the steps between them"
     if _is_overcompressed(patches / level, tissue.image.spacing):
         return "JPEG compression has erased the fine detail in which calcifications show"
-    texture = math.exp(quantile(tissue.surroundings[..., 1].take(cells), 0.5))
+    ratios = tissue.surroundings.reshape(tissue.cells.size, -1)[cells]
+    grain, texture = (math.exp(quantile(ratios[:, band], 0.5)) for band in (0, 1))
     if large and texture > _MOST_TEXTURE_OVER_NOISE:
         return "compression or enlargement has blurred the detail in which calcifications show"
+    if enough and _is_smoothed(patches, grain, texture, fine=tissue.has_detail):
+        return "smoothing, such as a median filter, has removed specks as small as calcifications"
     return ""
+
+
+def _is_smoothed(patches: Array, grain: float, texture: float, *, fine: bool) -> bool:
+    if not fine:
+        return texture > _SHARP_TEXTURE_OVER_NOISE and _peak_share(patches) < _FEWEST_COARSE_PEAKS
+    return grain < _LEAST_GRAIN_OVER_NOISE and _peak_share(patches) < _FEWEST_FINE_PEAKS
+
+
+def _peak_share(patches: Array) -> float:
+    """Of the pixels, those that are brighter than all four neighbours, or darker."""
+    centre, above, below = patches[:, 1:-1, 1:-1], patches[:, :-2, 1:-1], patches[:, 2:, 1:-1]
+    around = np.array([above, below, patches[:, 1:-1, :-2], patches[:, 1:-1, 2:]])
+    return np.count_nonzero((centre > around.max(0)) | (centre < around.min(0))) / centre.size
 
 
 def _patches(tissue: Tissue, cells: Array) -> Array:

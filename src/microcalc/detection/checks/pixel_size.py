@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from microcalc.detection.breast.air import FEWEST_CELLS_WITH_AIR
 from microcalc.detection.breast.mask import Breast, find_breast
 from microcalc.detection.prepare import WORKING_MM, Tissue
 from microcalc.errors import Refusal
@@ -14,13 +15,15 @@ _SMALLEST_BREAST_MM, _USUAL_BREAST_MM = 60, 190
 _ON_CHEST_WALL, _OF_IMAGE = 0.7, 0.4
 # How far the skin must bulge from the line between its ends, as shares of the breast's length and
 # depth. The skin in a crop is straighter. Air behind the chest wall already speaks against a crop.
-_BULGE_OF_LENGTH, _BULGE_OF_DEPTH = 0.2, 0.4
-_BULGE_BEFORE_AIR = 0.1
+_BULGE_OF_LENGTH, _BULGE_BEFORE_AIR = 0.2, 0.1
+# More is asked the nearer to an end the deepest place lies, as it does where a crop cuts the skin.
+_FROM_AN_END, _BULGES_OF_DEPTH = (0.15, 0.3), (0.55, 0.4)
 
 
 def check_scale(tissue: Tissue) -> None:
     image, length_mm = tissue.image, max(tissue.pixels.shape) * WORKING_MM
-    if length_mm >= _SMALLEST_BREAST_MM or tissue.air == -np.inf:
+    has_no_air = tissue.air == -np.inf and tissue.cells.size >= FEWEST_CELLS_WITH_AIR
+    if length_mm >= _SMALLEST_BREAST_MM or has_no_air:
         return
     if image.acquisition.kind in ("specimen", "stereotactic"):
         return
@@ -59,4 +62,6 @@ def _is_whole(breast: Breast) -> bool:
     bulge = float(np.max(depths - np.linspace(depths[0], depths[-1], len(depths))))
     if behind:
         return bulge > _BULGE_BEFORE_AIR * len(depths)
-    return bulge > max(_BULGE_OF_LENGTH * len(depths), _BULGE_OF_DEPTH * int(depths.max()))
+    deepest = np.argmax(depths) / len(depths)
+    of_depth = np.interp(min(deepest, 1 - deepest), _FROM_AN_END, _BULGES_OF_DEPTH)
+    return bulge > max(_BULGE_OF_LENGTH * len(depths), float(of_depth * depths.max()))

@@ -1,23 +1,24 @@
 """Whether an image is a negative, in which every calcification is dark and would be missed.
 
 The background cannot tell: air may have been blackened, and a spot view has a white surround.
-So the tissue decides and, where it leaves a doubt, a search for clusters both ways round.
+So the tissue and its specks decide and, where they leave a doubt, the scores of the inverse.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from itertools import compress
 
 import cv2
 import numpy as np
 
 from microcalc.detection.checks.polarity_signs import bright_evidence
+from microcalc.detection.checks.specks import find_specks
 from microcalc.detection.prepare import WORKING_MM, Tissue, prepare
 from microcalc.errors import Refusal
-from microcalc.records import DEFAULT_MIN_SCORE, Cluster, Mammogram
+from microcalc.records import DEFAULT_MIN_SCORE, Array, Mammogram
 
-Search = Callable[[Tissue], Sequence[Cluster]]
+Search = Callable[[Tissue], tuple[Array, Array]]
+"""Gives the centres of the proposals, in working pixels, and their scores."""
 
 _DARK_TISSUE = "its dense tissue is dark"
 _DARK_SPECKS = "it shows a plain cluster of dark specks, and no better one of bright ones"
@@ -25,6 +26,9 @@ _DARK_SPECKS = "it shows a plain cluster of dark specks, and no better one of br
 # Levels of `bright_evidence`: one that spares the search, one whose opposite counts unless clusters
 # overrule it, and one that nothing overrules.
 _ENOUGH, _LIKELY, _CERTAIN = 3.5, 5.0, 10.0
+# A crop has few fibres, so its bright specks add to the evidence. Dark ones may be flaws, so they
+# only call for the search.
+_SPECKS_WEIGHT, _MOST_FOR_SPECKS, _DARKER = 12, 6, -0.3
 # Flaws in a film are dark specks too, so the more it looks a positive, the plainer they must be.
 # Scores are calibrated by their false marks, so these hold for any model.
 _EVIDENCES, _PLAIN_SCORES = (-_LIKELY, 1, _ENOUGH), (0.6, DEFAULT_MIN_SCORE, 0.95)
@@ -63,25 +67,30 @@ def _why_negative(tissue: Tissue, opposite: Callable[[], Tissue | None], search:
     may_hold_air = white > _MUCH and max(tissue.pixels.shape) * WORKING_MM >= _WHOLE_VIEW_MM
     if may_hold_air and (other := opposite()) and _area(other) < _WITHOUT_AIR * _area(tissue):
         evidence = -bright_evidence(other)
+    specks = None if _is_view(tissue.image) else find_specks(tissue)
+    balance = specks.balance if specks else 0
+    evidence += min(max(_SPECKS_WEIGHT * balance, 0), _MOST_FOR_SPECKS)
     if evidence < -_CERTAIN:
         return _DARK_TISSUE
     # Whoever inverts a positive must not get an empty result for it, so more is asked of them.
     enough = {"stated": -_LIKELY, "assumed": _ENOUGH, "inverted": _CERTAIN}[polarity]
-    if evidence > enough or not (other := opposite()):
+    if (evidence > enough and balance > _DARKER) or not (other := opposite()):
         return ""
-    dark_score = _best_score(search(other), tissue)
+    dark_score = _best_score(other, tissue, search)
     if evidence < -_LIKELY:
         # In a crop, an edge or a scratch can pass for dark fibres, so there any doubt is enough.
         to_beat = max(dark_score, DEFAULT_MIN_SCORE) if _is_view(tissue.image) else dark_score
-        return "" if _best_score(search(tissue), other) >= to_beat else _DARK_TISSUE
-    is_plain = dark_score >= np.interp(evidence, _EVIDENCES, _PLAIN_SCORES)
-    return _DARK_SPECKS if is_plain and dark_score > _best_score(search(tissue), other) else ""
+        return "" if _best_score(tissue, other, search) >= to_beat else _DARK_TISSUE
+    is_faint = dark_score < np.interp(evidence, _EVIDENCES, _PLAIN_SCORES)
+    if is_faint or (specks and specks.are_pinholes):
+        return ""
+    return _DARK_SPECKS if dark_score > _best_score(tissue, other, search) else ""
 
 
-def _best_score(clusters: Sequence[Cluster], opposite: Tissue) -> float:
-    """Of those in tissue both ways round, unlike the letters of a label in white air."""
-    held = opposite.holds(np.reshape([(c.x_px, c.y_px) for c in clusters], (-1, 2)))
-    return max((cluster.score for cluster in compress(clusters, held)), default=0)
+def _best_score(tissue: Tissue, opposite: Tissue, search: Search) -> float:
+    """Of the proposals in tissue both ways round, unlike the letters of a label in white air."""
+    centres, scores = search(tissue)
+    return float(scores[opposite.holds(tissue.to_stored(centres))].max(initial=0))
 
 
 def _area(tissue: Tissue) -> int:
