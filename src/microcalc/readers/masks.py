@@ -11,7 +11,9 @@ from microcalc.readers.reading import opened
 from microcalc.readers.stored import TRUNCATED
 from microcalc.records import Array
 
-_CHANNEL_BITS = 16
+# About each channel's share of the brightness, so that a blend of two colours lies between them.
+# As roots have no common measure, different colours get different numbers.
+_CHANNEL_WEIGHTS = (2**32 * np.sqrt([7, 26, 1, 2])).astype(np.int64)
 
 
 def read_mask(path: Path | str) -> Array:
@@ -35,4 +37,4 @@ def read_mask(path: Path | str) -> Array:
         samples, _ = stored.decode()
     if samples.ndim == 2:
         return samples
-    return np.asarray(samples @ (1 << _CHANNEL_BITS * np.arange(samples.shape[2])))
+    return np.asarray(samples @ _CHANNEL_WEIGHTS[: samples.shape[2]])
