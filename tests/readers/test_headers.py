@@ -151,11 +151,39 @@ def test_every_modifier_of_the_standard_is_named_under_its_old_and_new_code():
         ({"ViewPosition": "ML", "ProtocolName": "LML"}, ("ML", "")),
         ({"SeriesDescription": "L CC AT REST, SPOT AND MAG TO FOLLOW"}, ("CC", "")),
         (view("R-102D2"), ("", "cleavage")),
+        ({"PaddleDescription": "10CM SPOT MAG"}, ("CC", "magnification, spot compression")),
+        ({"PaddleDescription": "7.5cm Spt"}, ("CC", "spot compression")),
+        ({"PaddleDescription": "24X29 FAST IMAGING"}, ("CC", "")),
+        ({"ViewPosition": "MLO SPOT"}, ("MLO", "spot compression")),
+        ({"ProtocolName": "L MAG CC"}, ("CC", "magnification")),
     ],
 )
 def test_view_modifiers(attributes, expected, tmp_path):
     about = read(dicom(tmp_path / "a", **attributes)).acquisition
     assert (about.view, about.view_modifier) == expected
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"ViewPosition": "RIGHT MLO"}, ("R", "MLO")),
+        ({"ViewPosition": "CC LEFT"}, ("L", "CC")),
+        ({"ViewPosition": "L_XCCL"}, ("L", "XCCL")),
+        ({"ViewPosition": "LMLO"}, ("L", "MLO")),
+        ({"ViewPosition": "LMO"}, ("", "LMO")),
+        ({"ViewPosition": "LM"}, ("", "LM")),
+        ({"ViewPosition": "RCC", "Laterality": "L"}, ("L", "CC")),
+        ({"AcquisitionDeviceProcessingDescription": "R MAMMOGRAPHY,MLO"}, ("R", "MLO")),
+        ({"SeriesDescription": "Left mediolateral oblique"}, ("L", "MLO")),
+        ({"SeriesDescription": "L CC, L MLO"}, ("", "")),
+        ({"SeriesDescription": "5 ML CONTRAST"}, ("", "")),
+    ],
+)
+def test_sides_and_views_in_words(attributes, expected):
+    about = read(
+        dataset(**{"ImageLaterality": None, "ViewPosition": None} | attributes)
+    ).acquisition
+    assert (about.side, about.view) == expected
 
 
 def test_hologics_private_tomosynthesis_is_no_view(tmp_path):

@@ -7,6 +7,7 @@ import sys
 import zlib
 from contextlib import suppress
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from readers.files import FORMS, dataset, dicom, tissue
 
 from microcalc import Refusal, read
 from microcalc.readers import read_header
+from microcalc.simulation import phantom
 
 NO_SIZE = {"ImagerPixelSpacing": None}
 NO_PIXELS = {"PixelData": None, **NO_SIZE}
@@ -178,6 +180,44 @@ def test_a_truncated_file_is_refused(saved, data):
     path.write_bytes(content[: min(data.draw(places(content)), len(content) - least)])
     with pytest.raises(Refusal):
         read(path, 0.1)
+
+
+@pytest.fixture(scope="module")
+def breast():
+    return phantom(spacing_mm=0.3)[0].pixels
+
+
+# That palette shows zero as white.
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "palette dicom"])
+def test_a_file_whose_second_half_is_zeros(breast, form, tmp_path):
+    (write, bits), path = FORMS[form], tmp_path / "a"
+    write(path, (breast[::3, :400:3] >> 12 - bits).astype(tissue(bits).dtype))
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(Refusal):
+        read(path, 0.1)
+
+
+@pytest.mark.parametrize("turned", [np.asarray, np.fliplr, lambda pixels: 4095 - pixels])
+@given(row=st.integers(100, 500), column=st.integers(20, 400))
+def test_a_download_that_stopped_in_the_breast_or_the_air_beside_it(breast, turned, row, column):
+    pixels = turned(breast).copy()
+    pixels.ravel()[row * pixels.shape[1] + column :] = 0
+    with pytest.raises(Refusal, match=r"damaged.*download it again"):
+        read(dataset(pixels))
+
+
+@given(degrees=st.sampled_from([0, 2, 5, 45, 90, 180]), top=st.integers(60, 300))
+def test_air_margins_and_labels_are_not_taken_for_a_stopped_download(breast, degrees, top):
+    turning = cv2.getRotationMatrix2D((300, 400), degrees, 1)
+    labelled = cv2.putText(np.zeros((60, 433), np.uint8), "CC LMLO", (9, 40), 0, top / 200, 255, 2)
+    for pixels in (
+        cv2.warpAffine(np.pad(breast, 100), turning, (640, 800)),
+        cv2.warpAffine(np.pad(breast[top : top + 200, 150:], 150), turning, (640, 800)),
+        np.pad(breast[top + 60 : top + 160, :99], (0, 80)),
+        np.vstack([breast, labelled]),
+    ):
+        assert np.array_equal(read(dataset(pixels)).pixels, pixels)
 
 
 @pytest.mark.parametrize("form", ["plain pgm", "deflated"])

@@ -20,6 +20,8 @@ _TOO_LONG = "the PGM file holds more than the one image that its header describe
 
 
 class Image(StoredImage):
+    uncompressed = True
+
     def __init__(self, file: BinaryIO) -> None:
         header = _HEADER.match(file.read(_LONGEST_HEADER))
         if not header:

@@ -13,6 +13,7 @@ from microcalc.readers.blame import DAMAGED, quietly
 from microcalc.readers.formats import open_file, open_image
 from microcalc.readers.levels import to_levels
 from microcalc.readers.stored import TRUNCATED, StoredImage
+from microcalc.readers.unfinished import check_is_finished
 from microcalc.records import Acquisition, Mammogram
 
 if TYPE_CHECKING:
@@ -88,6 +89,8 @@ def read(
         samples, encoding = image.decode()
         if samples.shape[:2] != header.shape:
             raise Refusal(DAMAGED)
+        if image.uncompressed:
+            check_is_finished(samples)
     pixels = to_levels(samples, replace(encoding, inverted=encoding.inverted != invert))
     y_mm, x_mm = header.spacing
     return Mammogram(pixels, y_mm if y_mm == x_mm else header.spacing, header.acquisition)

@@ -22,6 +22,8 @@ class StoredImage(ABC):
 
     shape: tuple[int, int] | None = None
     acquisition = Acquisition()
+    uncompressed = False
+    """If so, any bytes at all decode as pixels."""
 
     def check_content(self) -> None:  # noqa: B027
         """Refuse a file that holds something other than one mammogram."""

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
 from microcalc.errors import Refusal
 from microcalc.geometry import check_pixel_count
@@ -29,6 +29,7 @@ class Image(StoredImage):
             raise Refusal(TRUNCATED)
         self._page = self._pages[0]
         self.shape = (int(self._page.imagelength), int(self._page.imagewidth))
+        self.uncompressed = self._page.compression == COMPRESSION.NONE
 
     @blaming_the_file()
     def check_content(self) -> None:

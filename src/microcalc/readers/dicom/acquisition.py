@@ -7,7 +7,8 @@ from pydicom import Dataset, uid
 
 from microcalc.errors import Refusal
 from microcalc.readers.dicom.parsing import integer, items, text
-from microcalc.readers.dicom.views import modifiers_of, view_of
+from microcalc.readers.dicom.views import label_of
+from microcalc.readers.labels import as_text
 from microcalc.readers.stored import MULTI_FRAME
 from microcalc.records import Acquisition, Kind
 
@@ -40,16 +41,15 @@ _CONTRAST_IMAGES = {
 
 
 def acquisition_of(header: Dataset) -> Acquisition:
-    view = view_of(header)
-    sides = (text(header, key) for key in ("ImageLaterality", "FrameLaterality", "Laterality"))
+    side, view, modifiers = label_of(header)
     grey = "MONOCHROME" in text(header, "PhotometricInterpretation")
     return Acquisition(
         kind=_kind(header, view),
         raw=is_raw(header),
-        side=next((side for side in sides if side in ("L", "R", "B")), ""),
+        side=side,
         view=view,
         vendor=text(header, "Manufacturer"),
-        view_modifier=modifiers_of(header, view),
+        view_modifier=as_text(modifiers),
         patient_id=text(header, "PatientID"),
         study_uid=text(header, "StudyInstanceUID"),
         polarity="stated" if grey else "assumed",
@@ -110,7 +110,7 @@ def _shows_breast(header: Dataset) -> bool:
     if part:
         return bool(_BREAST.search(part.upper()))
     descriptions = text(header, "StudyDescription") + text(header, "SeriesDescription")
-    return bool(view_of(header) or _BREAST.search(descriptions.upper()))
+    return bool(label_of(header).view or _BREAST.search(descriptions.upper()))
 
 
 def _kind(header: Dataset, view: str) -> Kind:

@@ -30,6 +30,8 @@ class Image(StoredImage):
         except Refusal:  # Raised later, once the image's exam is known.
             self._damaged = True
         self.acquisition = acquisition.acquisition_of(self._header)
+        if pixels := self._pixels:
+            self.uncompressed = not pixels.encapsulated
         rows, columns = text(self._header, "Rows"), text(self._header, "Columns")
         if rows.isdecimal() and columns.isdecimal():
             self.shape = (int(rows), int(columns))
