@@ -1,8 +1,8 @@
 """The one way in which loops are compiled."""
 
 import logging
+import time
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,11 +18,19 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_LONG_WAIT_S = 2
+_ONCE = "Compiling for this machine; later runs start at once."
+_EVERY_TIME = "Compiling, as every run must until NUMBA_CACHE_DIR names a folder that it may write."
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Numba caches beside the source or, if that is read-only, per user."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither place can be written.
+        _notice.text = _EVERY_TIME
+    return cast(Function, compiled)
 
 
 def subkernel(function: Function) -> Function:
@@ -33,17 +41,22 @@ def subkernel(function: Function) -> Function:
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
-@cache
-def _explain_wait() -> None:
-    logging.getLogger("microcalc").info("Compiling for this machine; later runs start at once.")
-
-
 class _CompilationNotice(event.Listener):
+    """Explains a long wait, once. A few kernels for another type of pixel need no excuse."""
+
+    def __init__(self) -> None:
+        self.text, self._spent_s = _ONCE, 0.0
+        self._starts: list[float] = []  # One kernel's compilation may begin another's.
+
     def on_start(self, _: event.Event) -> None:
-        _explain_wait()
+        self._starts.append(time.thread_time())
 
     def on_end(self, _: event.Event) -> None:
-        pass
+        start, before_s = self._starts.pop(), self._spent_s
+        self._spent_s += 0 if self._starts else time.thread_time() - start
+        if before_s < _LONG_WAIT_S <= self._spent_s:
+            logging.getLogger("microcalc").info(self.text)
 
 
-event.register("numba:compile", _CompilationNotice())  # type: ignore[no-untyped-call]
+_notice = _CompilationNotice()
+event.register("numba:compile", _notice)  # type: ignore[no-untyped-call]
