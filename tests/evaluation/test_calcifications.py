@@ -127,17 +127,17 @@ def run(truth, **options):
 
 
 def test_figures_by_hand(truth, tmp_path):
-    evaluation = run(truth, calcification_rates=(0.1, 0.25), min_score=0.75)
+    evaluation = run(truth, calcification_rates=(0, 0.25), min_score=0.75)
     figures = {(row.measure, row.rate): row.estimate.value for row in evaluation.headline.rows}
     # On 8 cm2, these rates allow no false calcification, and both.
     expected = {
-        ("calcification_sensitivity", 0.1): 1 / 3,
+        ("calcification_sensitivity", 0): 1 / 3,
         ("calcification_sensitivity", 0.25): 2 / 3,
         ("calcification_sensitivity", None): 1 / 3,
         ("false_calcifications", None): 1 / 8,
         ("calcification_mean_sensitivity", None): 1 / 2,
         ("calcification_partial_area", None): (1 + 1 / 2) / 3,
-        ("dice", 0.1): 2 * 8 / (8 + 32),
+        ("dice", 0): 2 * 8 / (8 + 32),
         ("dice", 0.25): 2 * 8 / (12 + 32),
         ("dice", None): 2 * 8 / (12 + 32),
         ("found_dice", None): 2 * 8 / (8 + 16),
@@ -163,8 +163,8 @@ def test_false_calcifications_count_only_on_a_known_area(truth, tmp_path):
 def test_calcifications_from_a_plain_mask_are_said_to_tie(truth, tmp_path):
     table = tmp_path / "calcifications.csv"
     table.write_text(table.read_text().replace("score", "unused"))
-    said = " ".join(summarise(run(truth, calcification_rates=(0.1, 0.25))).split())
-    assert "At 0.1 false calcifications per cm2, true findings of A tie" in said
+    said = " ".join(summarise(run(truth, calcification_rates=(0, 0.25))).split())
+    assert "At 0 false calcifications per cm2, true findings of A tie" in said
 
 
 def test_a_partly_reviewed_image_is_not_behind_the_dice_per_image(truth):

@@ -112,6 +112,34 @@ def test_the_p_value_is_uniform_on_two_equal_detectors():
     assert paired_test(*two_detectors(random, lead=1.5), summaries, 99) == pytest.approx(0.01)
 
 
+def few_normals(random, with_clusters, normals):
+    """Two equal detectors on unlike scales. Some normal patients are far more speckled than others."""
+    first, second = [], []
+    for patient in range(with_clusters + normals):
+        sick = patient < with_clusters
+        true = random.normal(1.5) + random.normal(0, 0.7, 2)
+        marks = true if sick else random.normal(size=random.poisson(random.exponential(5)))
+        for images, scale in (first, np.array), (second, np.exp):
+            seen = scale(random.normal(marks + random.normal(0, 0.5), 0.5))
+            images.append(ImageScores(patient, seen) if sick else ImageScores(patient, (), seen))
+    return Froc(first), Froc(second)
+
+
+@pytest.mark.parametrize("sizes", [(60, 10), (100, 20)])
+def test_p_values_and_intervals_hold_with_few_normals(sizes):
+    def figures(froc, weights):
+        return [*froc.sensitivity(weights=weights), froc.mean_sensitivity(weights=weights)]
+
+    random, trials = np.random.default_rng(0), 150
+    pairs = [few_normals(random, *sizes) for _ in range(trials)]
+    small = np.array([paired_test(*pair, figures, 59, n) <= 0.05 for n, pair in enumerate(pairs)])
+    assert small.sum(axis=0).max() <= binom.ppf(0.99, trials, 0.05)
+    true = few_normals(random, 5000, 5000)[0].sensitivity()
+    _, low, high = np.transpose([first.intervals(resamples=200) for first, _ in pairs], (2, 0, 1))
+    assert np.isnan(low[:, 0]).all() == (sizes[1] < 20)
+    assert ((true < low) | (high < true)).mean(axis=0).max() <= 0.1
+
+
 @pytest.mark.parametrize("clusters_each", [1, 10])
 def test_the_p_value_counts_patients_and_not_clusters(clusters_each):
     # Only swapping none of the four patients, or all, sets the detectors as far apart: 2 in 16.

@@ -103,6 +103,17 @@ def test_summary_figures_by_hand(truth, tmp_path):
         assert figures.get("partial_area", group=group).estimate.value == pytest.approx(area)
 
 
+def test_no_figure_at_a_rate_that_the_normals_are_too_few_to_measure(truth, tmp_path):
+    evaluation = run(truth, *[record(tmp_path / "r", MARKS)] * 2, rates=(0.05, 0.125, 0.25, 1))
+    low = [row for row in evaluation.headline.rows if row.rate in (0.05, 0.125)]
+    assert low
+    assert np.isnan([(*row.estimate, row.p_value) for row in low]).all()
+    assert evaluation.headline.get("mean_sensitivity").estimate.value == pytest.approx(2 / 3)
+    said = " ".join(summarise(evaluation).split())
+    assert "No figure at 0.05 and 0.125 false marks per image" in said
+    assert "mean sensitivity at rates of 0.25 and 1 was" in said
+
+
 def test_each_lesion_goes_by_its_own_cell(truth, tmp_path):
     text = TRUTH.replace("150,150,10,dense", "150,150,10,mixed").replace(
         ",name", ",name,cluster_label"
@@ -296,7 +307,7 @@ def test_exported_tables_give_the_records_roc_whatever_their_threshold(truth, tm
 
 def test_training_patients_stay_out_of_the_headline(truth, tmp_path):
     evaluation = run(truth, record(tmp_path / "r", MARKS, seen=["n1.png"]))
-    assert found(evaluation.headline) == [1, 1, 1]
+    np.testing.assert_equal(found(evaluation.headline), [1, np.nan, 1])  # Three normals are left.
     assert evaluation.headline.get("sensitivity").size == 1
     assert found(evaluation.everything) == [1, 2, 2]
     assert "2 of the 8 images are of patients that a model learnt from" in summarise(evaluation)

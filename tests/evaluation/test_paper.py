@@ -20,8 +20,8 @@ def build(folder):
     tissue = phantom(spacing_mm=0.07, clusters=0)[0].pixels
     for name in "AllDICOMs", "AllXML":
         (folder / name).mkdir(parents=True)
-    for number in range(4):
-        pixels = tissue[600 + 250 * number :][:600, 100:700].astype(np.float32)
+    for number in range(22):  # The lowest rate needs twenty normals.
+        pixels = tissue[600 + 40 * number :][:600, 100:700].astype(np.float32)
         if number < 2:
             places, specks = (300 + np.r_[RING * 40, RING[::2] * 18]).round(), np.zeros_like(pixels)
             for x, y in places.astype(int):
@@ -39,7 +39,7 @@ def build(folder):
         dataset.set_pixel_data(pixels.astype(np.uint16), "MONOCHROME2", 14)
         path = folder / f"AllDICOMs/{number}_p{number}_MG_L_CC_ANON.dcm"
         dataset.save_as(path, enforce_file_format=True)
-    rows = "".join(f"201001;{number};{number % 2 + 1};1\n" for number in range(4))
+    rows = "".join(f"201001;{number};{number % 2 + 1};1\n" for number in range(22))
     (folder / "INbreast.csv").write_text(f"Acquisition date;File Name;ACR;Bi-Rads\n{rows}")
 
 
@@ -50,7 +50,10 @@ def test_the_page_leads_to_its_figure_and_its_sentences(tmp_path, command):
         assert done.returncode == 0, done.stderr
     said = " ".join((tmp_path / "report/summary.txt").read_text().split())
     for paragraph in re.search(r"```text\n(.*?)```", PAGE, re.S)[1].split("\n\n"):
-        assert re.search(re.escape(" ".join(paragraph.split())).replace("…", ".+?"), said)
+        pattern = re.escape(" ".join(paragraph.split()))
+        # Where both detectors find every cluster, their difference has no interval.
+        pattern = pattern.replace(interval := re.escape("95 % CI … to …; "), f"({interval})?")
+        assert re.search(pattern.replace("…", ".{1,40}?"), said)
     for name in re.findall(r"`(?:report/)?(\w+\.(?:pdf|svg))`", PAGE):
         assert (tmp_path / "report" / name).stat().st_size
     rows = read_table(tmp_path / "report/figures.csv", ["measure"])

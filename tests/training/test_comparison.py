@@ -69,5 +69,10 @@ def test_higher_scores_alone_mark_more_but_find_no_more_at_the_same_rate():
 
 
 def test_better_networks_find_more_at_the_same_rate():
-    before, after = (normals([0, 1, 0, 0] * 5) + clusters([score] * 12) for score in (0.1, 0.7))
-    assert "Better" in line(verdict(before, after, "old", retrained=True), "Clusters found")
+    def said(marks):
+        before, after = (normals(marks) + clusters([score] * 12) for score in (0.1, 0.7))
+        return line(verdict(before, after, "old", retrained=True), "Clusters found")
+
+    assert "Better" in said([1] + [0] * 19)
+    # One more mark among these twenty normals, and neither would find a cluster at that rate.
+    assert "No clear difference" in said([0, 1, 0, 0] * 5)

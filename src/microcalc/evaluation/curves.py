@@ -1,13 +1,21 @@
 """FROC and ROC from plain scores. Every figure takes patients' weights, so it can be resampled."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from microcalc.errors import MicrocalcError
-from microcalc.evaluation.resampling import RESAMPLES, Estimate, estimate, number_patients, widen
+from microcalc.evaluation.resampling import (
+    RESAMPLES,
+    Estimate,
+    assured_share,
+    estimate,
+    number_patients,
+    widen,
+)
 from microcalc.records import Array
 
 RATES = (0.05, 0.125, 0.25, 0.5, 1.0, 2.0)
@@ -63,7 +71,15 @@ class Froc:
         self._first_too_many = np.append(self.false_scores, -np.inf)
         self.images, self.area = len(counted), float(self._areas.sum())
         self.patients_with_clusters = len(set(self._true.owners))
+        self.fewest_patients = _fewest(self._true.owners, owners[counts])
         self.complete = complete
+
+    def measurable(self, rates: Sequence[float] = RATES) -> Array:
+        """Whether each rate amounts to at least one false mark on these images, or is 0.
+
+        Any rate in between would only pass the figure at 0 off as its own.
+        """
+        return np.asarray((np.multiply(rates, self.area) >= 1 - _ROUNDING) | np.equal(rates, 0))
 
     def thresholds(self, rates: Sequence[float] = RATES, weights: Array | None = None) -> Array:
         """The lowest threshold that keeps within each rate: just over the first mark too many."""
@@ -103,9 +119,14 @@ class Froc:
     def intervals(
         self, rates: Sequence[float] = RATES, resamples: int = RESAMPLES, seed: int = 0
     ) -> list[Estimate]:
-        """The sensitivities with their 95 % intervals."""
-        estimates = estimate(lambda w: self.sensitivity(rates, w), self.patients, resamples, seed)
-        return [widen(figure, self.patients_with_clusters) for figure in estimates]
+        """The sensitivities with their 95 % intervals; NaN at a rate that is not `measurable`."""
+
+        def statistic(weights: Array) -> Array:
+            return np.where(self.measurable(rates), self.sensitivity(rates, weights), np.nan)
+
+        estimates = estimate(statistic, self.patients, resamples, seed, self.fewest_patients)
+        assured = assured_share(np.multiply(rates, self.area)).tolist()
+        return [*map(widen, estimates, repeat(self.patients_with_clusters), assured)]
 
     def curve(self) -> tuple[Array, Array, Array]:
         """Each distinct score from the top, with the rate and the sensitivity at or above it."""
@@ -154,6 +175,7 @@ class Roc:
         self.owners, self.patients = number_patients(patients)
         negated, self._ranks = np.unique(-self.scores, return_inverse=True)
         self._levels = -negated
+        self.fewest_patients = _fewest(self.owners[self.positive], self.owners[~self.positive])
 
     def curve(self, weights: Array | None = None) -> tuple[Array, Array, Array]:
         """Each distinct score from +inf down, with the false- and true-positive rates there."""
@@ -180,7 +202,15 @@ class Roc:
             return np.where(np.isnan(false[-1]), np.nan, np.interp(rates, false, true))
 
         positives = len(set(self.owners[self.positive]))
-        return [widen(e, positives) for e in estimate(statistic, self.patients, resamples, seed)]
+        estimates = estimate(statistic, self.patients, resamples, seed, self.fewest_patients)
+        assured = assured_share(np.multiply(rates, np.sum(~self.positive))).tolist()
+        return [*map(widen, estimates, repeat(positives), assured)]
+
+
+def _fewest(with_lesions: Array, without: Array) -> int:
+    """The patients in the smaller group. Normals count half: a few hold most of the false marks."""
+    sizes = len(np.unique(with_lesions)), (len(np.unique(without)) + 1) // 2
+    return min(filter(None, sizes), default=0)
 
 
 class _Pool:

@@ -18,7 +18,7 @@ from microcalc.evaluation.marks import Results
 from microcalc.evaluation.outcomes import Singles, spacing_of
 from microcalc.evaluation.pairing import Label, Pairing
 from microcalc.evaluation.protocol import Protocol
-from microcalc.evaluation.resampling import Statistic, number_patients, ratios
+from microcalc.evaluation.resampling import Statistic, assured_share, number_patients, ratios
 from microcalc.records import Array
 
 IN_CLUSTERS = "in true clusters"
@@ -64,7 +64,7 @@ def _clusters(
         scores, threshold = [image.scores(n) for image in images], protocol.threshold(folder)
         frocs.append(Froc(scores, complete=folder.complete))
         reports.append([_from_score(image, threshold) for image in scores])
-        levels = np.append(frocs[n].thresholds(rates), threshold)
+        levels = np.append(_thresholds(frocs[n], rates), threshold)
         areas.append(_marked_areas(images, n, folder, levels))
     analysed = sum(image.analysed for image in images)
     sizes = {"marked_mm2": analysed, "hit_mm2": len(frocs[0].cluster_scores)}
@@ -74,7 +74,7 @@ def _clusters(
     return frocs, [
         *_along_curves(CLUSTER_MEASURES, frocs, groups, rates, pairing),
         *_as_reported(CLUSTER_MEASURES, reports, groups, pairing),
-        *pairing.figures(labels, areas, frocs[0].patients),
+        *pairing.figures(labels, areas, frocs[0]),
     ]
 
 
@@ -93,7 +93,7 @@ def _calcifications(
         scores = [image.single_scores(image.singles[n].every) for image in images]
         frocs.append(Froc(scores, complete=folder.complete))
         reports.append([image.single_scores(image.singles[n].reports) for image in images])
-        dice.append(_dice(images, n, frocs[n].thresholds(rates)))
+        dice.append(_dice(images, n, _thresholds(frocs[n], rates)))
     sizes = {
         "dice": sum(
             image.singles[0].every.true_pixels > 0 and lists_every_calcification(image.case)
@@ -107,16 +107,21 @@ def _calcifications(
     return frocs, [
         *_along_curves(CALCIFICATION_MEASURES, frocs, groups, rates, pairing),
         *_as_reported(CALCIFICATION_MEASURES, reports, groups, pairing),
-        *pairing.figures(labels, dice, frocs[0].patients),
+        *pairing.figures(labels, dice, frocs[0]),
     ]
 
 
 def _along_curves(
     names: Measures, frocs: list[Froc], groups: Groups, rates: Sequence[float], pairing: Pairing
 ) -> Iterator[Figure]:
+    measurable = frocs[0].measurable(rates)
+
+    def summarised(at_rates: Array, over_curve: float) -> Array:
+        summaries = [at_rates[measurable].mean(), over_curve] if measurable.any() else [np.nan] * 2
+        return np.append(np.where(measurable, at_rates, np.nan), summaries)
+
     def shares(whole: Froc, part: Froc, levels: Array, weights: Array) -> Array:
-        found = part.found(levels, weights)
-        return np.append(found, [found.mean(), part.partial_area(rates[-1], weights, whole)])
+        return summarised(part.found(levels, weights), part.partial_area(rates[-1], weights, whole))
 
     def tested(froc: Froc, weights: Array) -> Array:
         return shares(froc, froc, froc.thresholds(rates, weights), weights)
@@ -127,20 +132,26 @@ def _along_curves(
         return np.concatenate(
             [
                 np.append(
-                    shares(parts[""], part, levels, weights), part.false_rate(levels, weights)
+                    shares(parts[""], part, levels, weights),
+                    np.where(measurable, part.false_rate(levels, weights), np.nan),
                 )
                 for part in parts.values()
             ]
         )
 
+    marks = np.multiply(rates, frocs[0].area)
+    assured = summarised(assured_share(marks), assured_share(np.linspace(0, marks[-1], 999)).mean())
+    named = [*((names.found, rate) for rate in rates), (names.mean, None), (names.area, None)]
     parts, labels = [_parts(froc, groups) for froc in frocs], []
     for group, part in parts[0].items():
         sizes = len(part.cluster_scores), part.patients_with_clusters
-        labels += [Label(names.found, group, rate, *sizes) for rate in rates]
-        labels += [Label(name, group, None, *sizes) for name in (names.mean, names.area)]
+        labels += [
+            Label(name, group, rate, *sizes, share)
+            for (name, rate), share in zip(named, assured.tolist(), strict=True)
+        ]
         labels += [Label(names.false, group, rate, part.images) for rate in rates]
     statistics = [partial(statistic, own) for own in parts]
-    return pairing.figures(labels, statistics, frocs[0].patients, pairing.p_values(frocs, tested))
+    return pairing.figures(labels, statistics, frocs[0], pairing.p_values(frocs, tested))
 
 
 def _as_reported(
@@ -161,7 +172,11 @@ def _as_reported(
         ]
     p_values = pairing.p_values(frocs, lambda froc, weights: froc.found([-np.inf], weights))
     statistics = [partial(statistic, own) for own in parts]
-    return pairing.figures(labels, statistics, frocs[0].patients, p_values)
+    return pairing.figures(labels, statistics, frocs[0], p_values)
+
+
+def _thresholds(froc: Froc, rates: Sequence[float]) -> Array:
+    return np.where(froc.measurable(rates), froc.thresholds(rates), np.nan)
 
 
 def _parts(froc: Froc, groups: Groups) -> dict[str, Froc]:
@@ -242,4 +257,4 @@ def _roc_areas(rocs: dict[str, list[Roc]], pairing: Pairing) -> Iterator[Figure]
         labels = [Label(f"{unit}_auc", "", None, len(curves[0].positive))]
         statistics = [partial(area, roc) for roc in curves]
         p_values = pairing.p_values(curves, area)
-        yield from pairing.figures(labels, statistics, curves[0].patients, p_values)
+        yield from pairing.figures(labels, statistics, curves[0], p_values)

@@ -4,12 +4,15 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
 
 from microcalc.records import Array
 
 RESAMPLES = 1000
 
 _TAIL = 0.025  # On each side of a 95 % interval.
+_FEWEST_PATIENTS = 7  # The allowance for small groups grows no further below this.
 
 Statistic = Callable[[Array], Array]
 """Figures, from the number of times that each patient is counted; NaN where there is none."""
@@ -20,7 +23,7 @@ class Estimate(NamedTuple):
 
     Attributes:
         value: The figure on the patients as they are.
-        low, high: The 2.5th and 97.5th percentiles over draws of patients.
+        low, high: The interval's ends, from draws of patients.
 
     Example:
         value, low, high = froc.intervals([0.25])[0]
@@ -44,16 +47,36 @@ def draw_patients(patients: int, resamples: int, seed: int) -> Iterator[Array]:
         yield np.bincount(random.integers(0, patients, patients), minlength=patients)
 
 
-def estimate(statistic: Statistic, patients: int, resamples: int, seed: int) -> list[Estimate]:
-    """Percentile intervals. A draw that gives no figure, having no cluster say, is left out."""
+def resampled(statistic: Statistic, patients: int, resamples: int, seed: int) -> Array:
+    """The figures in each draw, along the first axis."""
+    return np.array([statistic(weights) for weights in draw_patients(patients, resamples, seed)])
+
+
+def two_sided_p(deviations: ArrayLike, fewest: int) -> Array:
+    """The chance of so many of the draws' standard deviations, by Student's t.
+
+    `fewest` counts the patients of the smaller group that the figure rests on.
+    """
+    n = max(fewest, _FEWEST_PATIENTS)
+    return np.asarray(2 * special.stdtr(n - 1, -np.abs(deviations) * np.sqrt((n - 1) / n)))
+
+
+def estimate(
+    statistic: Statistic, patients: int, resamples: int, seed: int, fewest: int | None = None
+) -> list[Estimate]:
+    """Percentile intervals. A draw that gives no figure, having no cluster say, is left out.
+
+    Draws from a small group vary too little, so the percentiles move out as in `two_sided_p`.
+    """
     values = statistic(np.ones(patients, int))
-    figures = [statistic(weights) for weights in draw_patients(patients, resamples, seed)]
-    draws = np.reshape(figures, (len(figures), len(values)))
+    draws = resampled(statistic, patients, resamples, seed).reshape(-1, len(values))
+    n = max(fewest or patients, _FEWEST_PATIENTS)
+    tail = special.ndtr(special.stdtrit(n - 1, _TAIL) / np.sqrt((n - 1) / n))
     estimates = []
     for value, column in zip(values, draws.T, strict=True):
         column = column[~np.isnan(column)]
         usable = len(column) and not np.isnan(value)
-        low, high = np.quantile(column, (_TAIL, 1 - _TAIL)) if usable else (np.nan, np.nan)
+        low, high = np.quantile(column, (tail, 1 - tail)) if usable else (np.nan, np.nan)
         estimates.append(Estimate(float(value), float(low), float(high)))
     return estimates
 
@@ -70,16 +93,26 @@ def ratios(totals: Array, counts: Array, owners: Array) -> Statistic:
     return statistic
 
 
-def widen(sensitivity: Estimate, patients: int) -> Estimate:
+def assured_share(false_marks: ArrayLike) -> Array:
+    """How much of a sensitivity is certain at a rate that amounts to so many false marks.
+
+    No draw has a false mark above the best one seen, yet by the exact Poisson bound there could be
+    3.7 of them. Up to that many, a curve is known only to lie above its chord.
+    """
+    return np.asarray(np.minimum(np.divide(false_marks, -np.log(_TAIL)), 1))
+
+
+def widen(sensitivity: Estimate, patients: int, assured: float = 1) -> Estimate:
     """If all clusters are found, or none, the draws agree, however few the patients.
 
     The interval then reaches at least to the exact binomial bound for that many patients.
+    Its lower end is then cut to the `assured_share`.
     """
     value, low, high = sensitivity
     bound = _TAIL ** (1 / max(patients, 1))
     low = min(low, bound) if value == 1 else low
     high = max(high, 1 - bound) if value == 0 else high
-    return unless_flat(Estimate(value, low, high))
+    return unless_flat(Estimate(value, low * assured, high))
 
 
 def unless_flat(figure: Estimate) -> Estimate:

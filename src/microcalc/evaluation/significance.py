@@ -1,8 +1,12 @@
-"""Whether two detectors differ on the same patients by more than chance: a permutation test.
+"""Whether two detectors differ on the same patients by more than chance.
 
 If they are equally good, it is chance which of them gave a patient which results. So the results
 are swapped for a random half of the patients, many times, and the p-value is the share of swaps
 that set the two at least as far apart as they are.
+
+Swapping needs one scale of scores, and ranking them among the false marks hides how much luck
+there is in each detector's thresholds. So a small p-value must also hold against the spread of the
+difference over draws of patients, which set those thresholds anew.
 """
 
 from collections.abc import Callable
@@ -13,12 +17,13 @@ from numpy.typing import ArrayLike
 
 from microcalc.errors import MicrocalcError
 from microcalc.evaluation.curves import Froc, ImageScores, Roc
-from microcalc.evaluation.resampling import RESAMPLES
+from microcalc.evaluation.resampling import RESAMPLES, resampled, two_sided_p
 from microcalc.records import Array
 
 Curve = TypeVar("Curve", Froc, Roc)
 
 _ROUNDING = 1e-12
+_SMALL_P = 0.25
 
 
 def paired_test(
@@ -35,8 +40,8 @@ def paired_test(
         second: The other's, of the same images in the same order.
         figure: Gives a figure, or an array of them, from a curve and its patients' weights. It must
             depend on the order of the scores alone.
-        resamples: The number of swaps. No p-value is under 1 / (1 + swaps).
-        seed: The seed of those swaps.
+        resamples: The number of swaps, and of draws. No p-value is under 1 / (1 + resamples).
+        seed: Their seed.
 
     Returns:
         A p-value for each figure; NaN where a detector has no figure.
@@ -44,17 +49,22 @@ def paired_test(
     Example:
         paired_test(ours, theirs, lambda froc, weights: froc.mean_sensitivity(weights=weights))
     """
-    both, patients = _pooled(first, second), first.patients
+    both = _pooled(first, second)
+
+    def lead(weights: Array) -> Array:
+        return np.asarray(np.subtract(figure(first, weights), figure(second, weights)))
 
     def apart(swapped: Array) -> Array:
         weights = np.concatenate([1 - swapped, swapped])
         return np.asarray(np.abs(np.subtract(figure(both, weights), figure(both, 1 - weights))))
 
-    once, random = np.ones(patients, int), np.random.default_rng(seed)
-    seen = np.abs(np.subtract(figure(first, once), figure(second, once)))
-    swaps = (random.integers(0, 2, patients) for _ in range(resamples))
-    nearer = sum(apart(swapped) < seen - _ROUNDING for swapped in swaps)
-    return np.where(np.isnan(seen) | (resamples == 0), np.nan, 1 - nearer / (1 + resamples))
+    seen, random = np.abs(lead(np.ones(first.patients, int))), np.random.default_rng(seed)
+    draws = np.ma.masked_invalid(resampled(lead, first.patients, resamples, seed))
+    spread = np.ma.filled(draws.std(axis=0), np.inf)
+    by_draws = two_sided_p(seen / (spread + _ROUNDING), first.fewest_patients)
+    swaps = (random.integers(0, 2, first.patients) for _ in range(resamples))
+    by_swaps = 1 - sum(apart(swapped) < seen - _ROUNDING for swapped in swaps) / (1 + resamples)
+    return np.where(resamples, np.maximum(by_swaps, np.minimum(by_draws, _SMALL_P)), np.nan)
 
 
 def _pooled(first: Curve, second: Curve) -> Curve:

@@ -45,6 +45,7 @@ def cautions(evaluation: Evaluation) -> Iterator[str]:
         )
     if not evaluation.everything.frocs[0].images:
         yield "There is no analysed normal image to count false marks on; try --false-marks all."
+    yield from _of_rates(evaluation)
     if not len(evaluation.everything.frocs[0].cluster_scores):
         yield "There is no located cluster, and so no sensitivity."
     if not all(results.complete for results in evaluation.results):
@@ -67,6 +68,20 @@ def cautions(evaluation: Evaluation) -> Iterator[str]:
             "other patients' images, or run `microcalc train TRUTH.csv --out MODEL --folds 5` and "
             "evaluate MODEL/folds/results."
         )
+
+
+def _of_rates(evaluation: Evaluation) -> Iterator[str]:
+    figures, protocol = evaluation.headline or evaluation.everything, evaluation.protocol
+    for frocs, rates, unit in (
+        (figures.frocs, protocol.rates, "marks per image"),
+        (figures.calcification_frocs, protocol.calcification_rates, "calcifications per cm2"),
+    ):
+        if frocs and frocs[0].images and not (known := frocs[0].measurable(rates)).all():
+            yield (
+                f"No figure at {listing([f'{rate:g}' for rate in compress(rates, ~known)])} false "
+                f"{unit}, and the mean sensitivity leaves that out: the images on which they count "
+                f"({frocs[0].images}) are too few to measure a rate under {1 / frocs[0].area:.3g}."
+            )
 
 
 def _of_detectors(evaluation: Evaluation) -> Iterator[str]:
@@ -114,7 +129,8 @@ def _of_ties(name: str, froc: Froc, rates: Sequence[float], unit: str) -> Iterat
     thresholds = froc.thresholds(rates)
     with np.errstate(over="ignore"):  # Where every mark is allowed, the next score down is -inf.
         tied = froc.found(np.nextafter(thresholds, -np.inf)) - froc.found(thresholds)
-    if hurt := [f"{rate:g}" for rate in compress(rates, tied >= _NOTABLE_SHARE)]:
+    notable = (tied >= _NOTABLE_SHARE) & froc.measurable(rates)
+    if hurt := [f"{rate:g}" for rate in compress(rates, notable)]:
         yield (
             f"At {listing(hurt)} false {unit}, true findings of {name} tie with false ones and "
             "count as missed, which understates it. Give it finer scores, or list a rate that it "

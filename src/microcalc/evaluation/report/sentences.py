@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from microcalc.evaluation.curves import Froc
 from microcalc.evaluation.figures import Figures
@@ -30,9 +31,10 @@ def sentences(figures: Figures, protocol: Protocol) -> Iterator[str]:
             _USUAL_CALCIFICATION_RATE,
         ),
     ):
-        rate = min(rates, key=lambda rate: abs(rate - usual))
-        if frocs and _known(figures, names.found, rate):
-            yield " ".join(_paragraph(figures, frocs[0], names, lesion, unit, rates, rate))
+        measured = [*compress(rates, frocs[0].measurable(rates))] if frocs else []
+        rate = min(measured or rates, key=lambda rate: abs(rate - usual))
+        if measured and _known(figures, names.found, rate):
+            yield " ".join(_paragraph(figures, frocs[0], names, lesion, unit, measured, rate))
 
 
 def _paragraph(

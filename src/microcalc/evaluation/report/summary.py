@@ -59,8 +59,8 @@ def _method(evaluation: Evaluation) -> Iterator[str]:
     )
     if evaluation.everything.differences:
         yield (
-            "P-values are two-sided, from a paired permutation test by patient, and are not "
-            "adjusted for their number."
+            "P-values are two-sided, from a paired bootstrap and permutation test by patient, and "
+            "are not adjusted for their number."
         )
 
 
@@ -74,7 +74,7 @@ def _clusters(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
     for label, rate in (at, None), (f"rate {rates[-1]:g}", rates[-1]):
         more.append((f"mm2 marked per image at {label}", "marked_mm2", rate))
         more.append((f"mm2 of a mark on a cluster at {label}", "hit_mm2", rate))
-    yield from _tables(figures, CLUSTER_MEASURES, "marks per image", rates, at, more)
+    yield from _tables(figures, froc, CLUSTER_MEASURES, "marks per image", rates, at, more)
 
 
 def _calcifications(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
@@ -92,7 +92,9 @@ def _calcifications(evaluation: Evaluation, figures: Figures) -> Iterator[str]:
         more += [(f"Dice per image at rate {rate:g}", "dice", rate) for rate in rates]
         more.append((f"Dice per image at {at}", "dice", None))
         more.append((f"Dice per calcification found at {at}", "found_dice", None))
-    yield from _tables(figures, CALCIFICATION_MEASURES, "calcifications per cm2", rates, at, more)
+    yield from _tables(
+        figures, froc, CALCIFICATION_MEASURES, "calcifications per cm2", rates, at, more
+    )
 
 
 def _lesions(froc: Froc, noun: str) -> str:
@@ -106,15 +108,22 @@ def _threshold(evaluation: Evaluation) -> str:
 
 
 def _tables(
-    figures: Figures, names: Measures, unit: str, rates: Sequence[float], at: str, more: list[Line]
+    figures: Figures,
+    froc: Froc,
+    names: Measures,
+    unit: str,
+    rates: Sequence[float],
+    at: str,
+    more: list[Line],
 ) -> Iterator[str]:
     """The whole set's tables, which have `more` lines, and then each group's."""
     detectors, differences = figures.detectors, figures.differences
+    averaged = int(froc.measurable(rates).sum())
     columns = [detectors[n : n + _SIDE_BY_SIDE] for n in range(0, len(detectors), _SIDE_BY_SIDE)]
     for group in dict.fromkeys(row.group for row in figures.rows if row.measure == names.found):
         overall = " overall" if group else ""
         lines: list[Line] = [
-            (f"Mean sensitivity over the {counted(len(rates), 'rate')}", names.mean, None),
+            (f"Mean sensitivity over the {counted(averaged, 'rate')}", names.mean, None),
             (f"Partial area up to {rates[-1]:g}", names.area, None),
             *((f"Found at {rate:g} false {unit}{overall}", names.found, rate) for rate in rates),
             (f"Found at {at}", names.found, None),
