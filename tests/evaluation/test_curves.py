@@ -113,7 +113,7 @@ def test_the_p_value_is_uniform_on_two_equal_detectors():
 
 
 def few_normals(random, with_clusters, normals):
-    """Two equal detectors on unlike scales. Some normal patients are far more speckled than others."""
+    """Two equal detectors on unlike scales. Some normal patients are very speckled."""
     first, second = [], []
     for patient in range(with_clusters + normals):
         sick = patient < with_clusters

@@ -17,7 +17,7 @@ from microcalc.records import Array
 class Label(NamedTuple):
     """What one of a statistic's values is.
 
-    A share of lesions has the `patients` who have them and, if it is at a rate, its `assured_share`.
+    A share of lesions has the `patients` who have them and, at a rate, its `assured_share`.
     """
 
     measure: str

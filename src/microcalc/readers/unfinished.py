@@ -15,8 +15,8 @@ _LEAST_SHARE_OF_ROWS = 0.1
 
 
 def check_is_finished(samples: Array) -> None:
-    written = samples.reshape(len(samples), -1).any(axis=1)
-    last_rows = np.flatnonzero(written[:-1] & ~written[1:])
+    written = np.asarray(samples.reshape(len(samples), -1).any(axis=1))
+    last_rows = np.flatnonzero(written[:-1] & ~written[1:]).tolist()
     if any(_stops_within(samples, row) for row in last_rows) or _stops_across(samples, written):
         raise Refusal(
             "the file is damaged: its pixels turn to zeros part-way, as in an unfinished download; "
@@ -42,9 +42,10 @@ def _stops_across(samples: Array, written: Array) -> bool:
         return False
     first, last = np.flatnonzero(written)[[0, -1]]
     filled = _filled(samples[np.linspace(first, last, 32).astype(int)])
-    top, bottom = filled[[0, -1]].sum(axis=1) / filled.sum(axis=1).max()
+    widths = filled.sum(axis=1)
+    top, bottom = widths[[0, -1]] / widths.max()
     rim = filled.shape[1] // 50 + 1
-    sides = filled[:, :rim].any(axis=1), filled[:, -rim:].any(axis=1)
+    sides = filled[:, :rim].max(axis=1), filled[:, -rim:].max(axis=1)
     wall_and_air = any(one.mean() > 0.9 and not other[-1] for one, other in (sides, sides[::-1]))
     # A crop or a collimated view has a straight top too. An oblique view starts in the first row.
     return bool(wall_and_air and bottom > 0.5 and top < (0.25 if first else 0.8))
