@@ -46,6 +46,16 @@ def save_view(path, pixels, patient, side):
     view.save_as(path, enforce_file_format=True)
 
 
+def save_images(images):
+    images.mkdir(parents=True)
+    save_view(images / "a-left.dcm", crop(0, 2), 3, "L")
+    save_view(images / "a-right.dcm", crop(1, 0), 3, "R")
+    save_view(images / "b-cut.dcm", crop(1, 0), 4, "L")
+    (images / "b-cut.dcm").write_bytes((images / "b-cut.dcm").read_bytes()[:900])
+    cv2.imwrite(images / "c.png", crop(2, 2))
+    cv2.imwrite(images / "d-negative.png", 65535 - crop(3, 0))
+
+
 def stop(done, total):
     if done == 2:
         raise KeyboardInterrupt
@@ -55,13 +65,7 @@ if __name__ == "__main__":
     assert microcalc.__version__ == "0.1.0"
     folder = Path(sys.argv[1])
     images, results, site = folder / "images", folder / "results", folder / "site"
-    images.mkdir(parents=True)
-    save_view(images / "a-left.dcm", crop(0, 2), 3, "L")
-    save_view(images / "a-right.dcm", crop(1, 0), 3, "R")
-    save_view(images / "b-cut.dcm", crop(1, 0), 4, "L")
-    (images / "b-cut.dcm").write_bytes((images / "b-cut.dcm").read_bytes()[:900])
-    cv2.imwrite(images / "c.png", crop(2, 2))
-    cv2.imwrite(images / "d-negative.png", 65535 - crop(3, 0))
+    save_images(images)
     (images / "list.csv").write_text(
         "image,patient,spacing_mm,spacing_y_mm,invert\n"
         "a-left.dcm,,,,\na-right.dcm,,,,\nb-cut.dcm,,,,\nc.png,c,,,\nd-negative.png,d,0.2,0.19,yes\n"

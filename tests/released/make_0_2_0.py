@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
-from make_0_1_0 import SMALL, crop, save_view, stop
+from make_0_1_0 import SMALL, save_images, stop
 
 import microcalc
 from microcalc.datasets import write_truth
@@ -24,13 +24,7 @@ from microcalc.training import Config, train
 
 def make_results(folder):
     images = folder / "images"
-    images.mkdir(parents=True)
-    save_view(images / "a-left.dcm", crop(0, 2), 3, "L")
-    save_view(images / "a-right.dcm", crop(1, 0), 3, "R")
-    save_view(images / "b-cut.dcm", crop(1, 0), 4, "L")
-    (images / "b-cut.dcm").write_bytes((images / "b-cut.dcm").read_bytes()[:900])
-    cv2.imwrite(images / "c.png", crop(2, 2))
-    cv2.imwrite(images / "d-negative.png", 65535 - crop(3, 0))
+    save_images(images)
     (images / "list.csv").write_text(
         "image,patient,spacing_mm,spacing_y_mm,invert,site\n"
         "a-left.dcm,,,,,north\na-right.dcm,,,,,north\nb-cut.dcm,,,,,north\n"
