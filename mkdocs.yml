@@ -46,6 +46,7 @@ nav:
   - Detecting:
       - docs/inputs.md
       - docs/results.md
+      - docs/exams.md
       - docs/measurements.md
       - docs/archives.md
       - docs/dicom-results.md

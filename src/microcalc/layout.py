@@ -4,7 +4,14 @@ import re
 from pathlib import Path
 
 RECORD = "results.sqlite"
-TABLES = ("clusters.csv", "calcifications.csv", "others.csv", "exams.csv", "images.csv")
+TABLES = (
+    "clusters.csv",
+    "calcifications.csv",
+    "others.csv",
+    "exams.csv",
+    "breasts.csv",
+    "images.csv",
+)
 COCO = "coco.json"
 FOLDERS = ("overlays", "masks", "crops", "dicom")
 STAGING = ".partial"

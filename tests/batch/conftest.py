@@ -14,9 +14,8 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 import microcalc
+from microcalc.layout import TABLES
 from microcalc.simulation import phantom
-
-TABLES = ("images.csv", "clusters.csv", "calcifications.csv", "others.csv", "exams.csv")
 
 FAULTS = """
 import ctypes, logging, os, sys, time

@@ -30,11 +30,19 @@ def stopping_at(last):
     return progress
 
 
+def what_it_says(result, path):
+    """A UID stands for all but the time. That of a study's report also has its predecessors."""
+    if path.name.endswith("study.dcm"):
+        evidence = result.CurrentRequestedProcedureEvidenceSequence
+        return str([each.to_json() for each in (*evidence, *result.ContentSequence)])
+    return result.SOPInstanceUID
+
+
 def exported(out):
-    """Each file's content. For DICOM that is its UID, which stands for all but the time."""
+    """Each file's content."""
     paths = [*out.glob("*.csv"), *out.glob("*.json"), *out.glob("*/**/*")]
     return {
-        str(path.relative_to(out)): dcmread(path).SOPInstanceUID
+        str(path.relative_to(out)): what_it_says(dcmread(path), path)
         if path.suffix == ".dcm"
         # Exams are numbered as they arrive.
         else re.sub(rb"X0000\d", b"X", path.read_bytes())

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from microcalc.records import Acquisition, Facts
 from microcalc.results import FALSE_FLAG_RATE, Entry, Input, assess_exams
+from microcalc.results.exams import assess, split_sides
 
 _serial = count()
 
@@ -42,7 +43,8 @@ def verdict(*views):
 def test_the_same_mark_means_less_among_more_views():
     others = [view(0.1, position) for position in ("R CC", "L MLO", "R MLO")]
     assert verdict(view(0.95)) == ("flagged", 1)
-    assert verdict(view(0.95), *others) == ("clear", 4)
+    assert verdict(view(0.95), *others) == ("marked", 4)
+    assert verdict(view(0.79), *others) == ("clear", 4)
     assert verdict(view(0.98), *others) == ("flagged", 4)
     assert assess_exams([view(0.8), *others])[0].score == pytest.approx(0.5)
 
@@ -64,8 +66,10 @@ def test_an_unanalysed_view_is_never_clear_and_hides_no_flag():
 
 @pytest.mark.parametrize("kind", ["stereotactic", "specimen", "other"])
 def test_only_ordinary_views_count(kind):
-    assert verdict(view(0.1), view(0.999, kind=kind), view(None, kind=kind)) == ("clear", 1)
-    assert verdict(view(0.1, kind=kind)) == ("incomplete", 0)
+    assert verdict(view(0.1), view(0.1, kind=kind), view(None, kind=kind)) == ("clear", 1)
+    (exam,) = assess_exams([view(0.1), view(0.999, kind=kind)])
+    assert (exam.status, exam.views, exam.marked_views) == ("marked", 1, f"L CC {kind}")
+    assert assess_exams([view(0.997, kind=kind), view(None, exam="X2", kind=kind)]) == []
 
 
 def test_an_exposure_counts_once():
@@ -89,7 +93,7 @@ def test_synthetic_views_alone_get_a_verdict():
 
 def test_a_view_modifier_makes_another_view():
     (exam,) = assess_exams([view(0.85), view(0.99, "L CC ID", raw=True)])
-    assert (exam.status, exam.views, exam.clusters) == ("flagged", 2, 2)
+    assert (exam.status, exam.views, exam.clusters) == ("flagged", 2, 1)
 
 
 @given(
@@ -125,3 +129,48 @@ def test_a_lost_file_of_a_known_patient_leaves_none_of_their_nearest_exams_clear
     assert statuses(unreadable("2024/", patient="P1")) == ["clear", "incomplete", "clear"]
     assert statuses(unreadable("", patient="P1")) == ["incomplete", "incomplete", "clear"]
     assert statuses(unreadable("2023/", patient="P2")) == ["clear", "clear", "incomplete"]
+
+
+def breasts(*views):
+    return {side: assess(*own, side) for side, own in split_sides(views, 0).items()}
+
+
+def test_a_breast_is_judged_by_its_own_views_and_a_cluster_in_both_counts_once():
+    views = [view(0.9), best := view(0.96, "L MLO"), view(0.1, "R CC"), view(0.85, "R MLO")]
+    (exam,), (left, right) = assess_exams(views), breasts(*views).values()
+    assert (left.status, left.views, left.clusters) == ("flagged", 2, 1)
+    assert (left.marked_views, left.best_image, left.best_cluster) == ("CC | MLO", best.image, 1)
+    assert (right.status, right.marked_views) == ("marked", "MLO")
+    assert (exam.status, exam.clusters, exam.marked_views) == ("marked", 2, "L CC | L MLO | R MLO")
+
+
+def test_an_image_of_no_known_side_is_not_lost_among_the_breasts():
+    def statuses(*views):
+        return {side: breast.status for side, breast in breasts(*views).items()}
+
+    assert statuses(view(0.1), view(None, "R CC")) == {"L": "clear", "R": "incomplete"}
+    assert statuses(view(0.1), view(None, "")) == {"L": "incomplete"}
+    assert statuses(view(0.1), view(0.85, "")) == {"": "marked", "L": "clear"}
+    assert statuses(view(None, "")) == {"": "incomplete"}
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.sampled_from([0, 0.5, 0.8, 0.95, 0.999]),
+            st.sampled_from(["L CC", "L MLO", "R CC", "B CC", "L", ""]),
+            st.sampled_from(["digital", "synthetic", "stereotactic"]),
+        ),
+        max_size=6,
+    )
+)
+def test_clear_means_that_nothing_was_marked_and_the_counts_add_up(images):
+    views = [view(score, position, kind=kind) for score, position, kind in images]
+    for exam in assess_exams(views):
+        sides = breasts(*views)
+        assert exam.status != "clear" or not any(each.clusters for each in views)
+        assert (exam.clusters or 0) == sum(breast.clusters or 0 for breast in sides.values())
+        for answer in exam, *sides.values():
+            assert answer.views > 0
+            assert answer.status != "incomplete" or answer.unanalysed
+            assert answer.status != "clear" or not (answer.unanalysed or answer.marked_views)

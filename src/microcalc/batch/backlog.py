@@ -11,7 +11,7 @@ from microcalc.datasets.names import name_of
 from microcalc.errors import MicrocalcError
 from microcalc.records import NO_OUTLINES
 from microcalc.results import Entry, Input, Outcome, Record
-from microcalc.results.exams import group_exams
+from microcalc.results.exams import group_studies
 from microcalc.results.store import Stamp
 from microcalc.results.store.continuing import conflict
 
@@ -59,8 +59,10 @@ def completions(record: Record, keywords: tuple[str, ...]) -> list[Job]:
     lacking, studies = reconcile(record, entries), {}
     if any(layout.STUDY in files for files in lacking.values()):
         studies = {
-            images[0].image: Study(tuple(map(_job_of, images)), unreadable)
-            for images, unreadable in group_exams(entries)
+            images[0].image: Study(
+                tuple(map(_job_of, images)), unreadable, record.files.issued_on(images[0].study)
+            )
+            for images, unreadable in group_studies(entries)
         }
     for entry in entries:
         files, unread = lacking.get(entry.image, {}), _unread(entry, keywords)

@@ -6,7 +6,7 @@ from xxhash import xxh3_128_hexdigest
 
 from microcalc import layout
 from microcalc.results import Entry, Record, Run
-from microcalc.results.exams import group_exams
+from microcalc.results.exams import group_studies
 from microcalc.results.store.files import Notes
 
 _STATING_THE_THRESHOLD = ("cad", "report", "segmentation")
@@ -44,7 +44,7 @@ def files_of(image: str, clusters: int | None, run: Run) -> Notes:
 
 def _study_reports(entries: Collection[Entry], run: Run) -> Iterator[tuple[str, Notes]]:
     """A study's report counts as a file of its first image."""
-    for images, unreadable in group_exams(entries) if layout.STUDY in _objects(run) else ():
+    for images, unreadable in group_studies(entries) if layout.STUDY in _objects(run) else ():
         state = [(each.image, each.stamp, each.status, each.score) for each in images]
         note = xxh3_128_hexdigest(repr((state, unreadable, run.min_score)).encode())
         yield images[0].image, {layout.STUDY: note}

@@ -9,7 +9,7 @@ from microcalc.errors import MicrocalcError
 from microcalc.models import Model, load_model
 from microcalc.results import Input, Outcome, Run
 from microcalc.results.store import Stamp
-from microcalc.results.store.files import Notes, Staged
+from microcalc.results.store.files import Issued, Notes, Staged
 from microcalc.results.store.schema import Values, values_of
 
 
@@ -54,10 +54,11 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Study:
-    """The images of one report, and a count of its files that cannot be read."""
+    """One report's images, a count of its files that cannot be read, and the earlier reports."""
 
     views: tuple[Job, ...]
     unreadable: int
+    earlier: list[Issued]
 
 
 @dataclass(frozen=True, slots=True)

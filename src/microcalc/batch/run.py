@@ -101,7 +101,7 @@ def detect_all(
         )
         jobs = enrol(record, found.values(), keywords)
         feed(record, jobs, tried := len(jobs))
-        record.keys.save_all()
+        record.settle()
         # This also tries again any file that could not be written just now.
         jobs = completions(record, keywords)
         problems = feed(record, map(partial(with_outcomes, record), jobs), len(jobs))

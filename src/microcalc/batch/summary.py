@@ -10,6 +10,7 @@ from microcalc import __version__
 from microcalc.results import FALSE_FLAG_RATE, Entry, Input, Record, Run, Tables
 
 _LISTED = 10
+_STATUSES = ("flagged", "marked", "clear", "incomplete")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Summary:
         reused: How many of all those needed no new analysis.
         clusters: The number of clusters in them.
         images_with_clusters: How many images have at least one.
-        exams: The number of the folder's exams that are `flagged`, `clear` and `incomplete`.
+        exams: The number of the folder's exams with each status, such as `flagged`.
         reasons: For each image that was not analysed, why not.
         problems: For each image whose pictures, masks or DICOM results are missing, why.
         notes: Cautions about the results, in words.
@@ -77,7 +78,7 @@ class Summary:
             )
             yield f"{found}, at a score of {self.min_score:g} or more."
         if self.exams:
-            counts = (f"{self.exams.get(s, 0):,} {s}" for s in ("flagged", "clear", "incomplete"))
+            counts = (f"{self.exams.get(s, 0):,} {s}" for s in _STATUSES)
             yield (
                 f"Exams: {', '.join(counts)}; the threshold is meant to flag one normal exam in "
                 f"{1 / FALSE_FLAG_RATE:g}."
@@ -114,10 +115,28 @@ def summarise(
         reasons={entry.image: entry.reason for entry in entries if entry.status != "analysed"},
         problems=dict(sorted(problems.items())),
         unexported=sum(entry.image in problems for entry in entries),
-        notes=tuple(
-            _notes(record.run, analysed, tables.entries, earlier=len(tables.entries) - len(entries))
+        notes=(
+            *_outside_exams(entries, {exam.exam for exam in tables.exams}),
+            *_notes(record.run, analysed, tables.entries, len(tables.entries) - len(entries)),
         ),
     )
+
+
+def _outside_exams(entries: Sequence[Entry], exams: Collection[str]) -> Iterator[str]:
+    """Nothing is said of pictures that nobody meant to be part of an exam."""
+    outside = [entry for entry in entries if entry.exam not in exams]
+    viewless, nameless = ([e for e in outside if bool(e.exam) == named] for named in (True, False))
+    placed = any(entry.facts.acquisition.side or entry.facts.acquisition.view for entry in nameless)
+    for images, cause in (
+        (viewless, "as their studies have no ordinary view"),
+        (
+            nameless if exams or placed else [],
+            "as no header names one; a table can, by exam, or by patient with side or view",
+        ),
+    ):
+        if images:
+            marked = sum(bool(entry.clusters) for entry in images)
+            yield f"no exam has {_many(len(images), 'image')} ({marked:,} with a mark), {cause}."
 
 
 def _notes(

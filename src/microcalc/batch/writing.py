@@ -3,6 +3,7 @@
 import errno
 import uuid
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from microcalc.records import Mammogram
 from microcalc.results.masks import write_crops, write_masks
 from microcalc.results.overlay import write_overlay
 from microcalc.results.rereading import check_unchanged, reread
-from microcalc.results.store.files import NOT_APPLICABLE, Staged, Written
+from microcalc.results.store.files import NOT_APPLICABLE, Issued, Staged, Written
 
 if TYPE_CHECKING:
     from microcalc.results.dicom.analysis import Analysis
@@ -40,7 +41,8 @@ def write_files(job: Job, plan: Plan, image: Mammogram | None) -> tuple[Staged |
         else:
             names = [path.relative_to(folder / kind).as_posix() for path in paths]
             # A study, unlike a file that is no DICOM mammogram, may yet get a view to refer to.
-            files[kind] = Written(note if names or kind == layout.STUDY else NOT_APPLICABLE, names)
+            shows = note if names or kind == layout.STUDY else NOT_APPLICABLE
+            files[kind] = Written(shows, names, writer.issued)
     problems = (f"no {', '.join(kinds)}: {cause}" for cause, kinds in failures.items())
     return Staged(folder, files), "; ".join(problems)
 
@@ -52,6 +54,8 @@ class _Writer:
     job: Job
     plan: Plan
     image: Mammogram | None
+    issued: Sequence[Issued] = ()
+    """The reports on the study, once its new one is written."""
 
     def write(self, kind: str, folder: Path) -> list[Path]:
         if kind == layout.STUDY:
@@ -95,6 +99,7 @@ class _Writer:
 
     def _write_study(self, folder: Path) -> list[Path]:
         from microcalc.results.dicom import View, write_study_report
+        from microcalc.results.dicom.versions import issued_up_to
 
         study, run, views = self.job.study, self.plan.run, []
         assert study
@@ -108,5 +113,7 @@ class _Writer:
             model_name=run.model_name,
             model_digest=run.model_digest,
             unreadable=study.unreadable,
+            replaces=study.earlier,
         )
+        self.issued = issued_up_to(path) if path else ()
         return [path] if path else []

@@ -1,6 +1,7 @@
 """`microcalc inspect`: what would be analysed or refused, from the headers alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import typer
 from microcalc.errors import MicrocalcError
 
 if TYPE_CHECKING:
+    from microcalc.datasets import Input
     from microcalc.readers import Header
 
 _SHOWN = ("image", "status", "vendor", "kind", "view", "size", "spacing_mm", "reason")
@@ -34,7 +36,6 @@ def inspect(
     from rich.progress import track
 
     from microcalc.datasets import gather
-    from microcalc.readers import read_header
 
     _, found = gather(inputs, spacing_mm)
     paths = [*inputs, *(item.path for item in found.values())]
@@ -44,7 +45,7 @@ def inspect(
     progress = track(
         found.items(), "Reading", console=console, transient=True, disable=not console.is_terminal
     )
-    headers = {name: read_header(item.path, **item.options) for name, item in progress}
+    headers = {name: _header(item) for name, item in progress}
 
     _print([_SHOWN, *(_shown(*item) for item in headers.items())])
     if csv:
@@ -58,6 +59,13 @@ def inspect(
         err=True,
     )
     raise typer.Exit(1 if refused else 0)
+
+
+def _header(item: "Input") -> "Header":
+    from microcalc.readers import read_header
+
+    header = read_header(item.path, **item.options)
+    return replace(header, acquisition=item.described(header.acquisition))
 
 
 def _status(header: "Header") -> str:

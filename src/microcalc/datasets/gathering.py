@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from microcalc.datasets.exams import HEADINGS
 from microcalc.datasets.inputs import Input, read_inputs
 from microcalc.datasets.names import name_of
 from microcalc.datasets.tables import joined
@@ -73,16 +74,18 @@ def _named(
 
 def _merge(first: Input, second: Input) -> Input:
     both = first, second
-    spacings = {item.override_spacing_mm for item in both} - {None}
-    patients = {item.patient for item in both} - {""}
-    if len(spacings) > 1 or len(patients) > 1:
-        raise MicrocalcError(f"two tables disagree on the spacing or patient of {first.path}")
+    said: dict[str, Any] = {}
+    for name in "override_spacing_mm", *HEADINGS:
+        values = {getattr(item, name) for item in both} - {None, ""}
+        if len(values) > 1:
+            what = name.removeprefix("override_")
+            raise MicrocalcError(f"two tables disagree on the {what} of {first.path}")
+        said |= zip([name], values, strict=False)
     kept = [*first.cells, *second.cells]
     return replace(
         first,
-        override_spacing_mm=next(iter(spacings), None),
+        **said,
         invert=first.invert or second.invert,
-        patient=next(iter(patients), ""),
         listed_as=tuple(dict.fromkeys(first.listed_as + second.listed_as)),
         cells={name: joined(item.cells.get(name, "") for item in both) for name in kept},
     )

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from microcalc.datasets.exams import said_in
 from microcalc.datasets.names import unspell
 from microcalc.datasets.tables import FRAME, Row, column_name, joined, read_frame, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.readers import read
-from microcalc.records import Mammogram
+from microcalc.records import Acquisition, Mammogram
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,6 +40,8 @@ class Input:
         patient: A table's name for the person. It groups images, and is not stored as text.
         listed_as: The table's `image` cell, just as it is written there; several if they differ.
         cells: Those of the table's cells that are to be kept with the results.
+        exam: A table's name for the exam, within that patient. It is not stored as text either.
+        side, view, view_modifier: A table's, such as `L` and `CC`, which replace the file's.
 
     Example:
         image = Input(Path("film.png"), spacing_mm=0.05).read()
@@ -51,6 +54,10 @@ class Input:
     patient: str = field(default="", repr=False)
     listed_as: tuple[str, ...] = ()
     cells: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    exam: str = field(default="", repr=False)
+    side: str = ""
+    view: str = ""
+    view_modifier: str = ""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -60,6 +67,17 @@ class Input:
             "override_spacing_mm": self.override_spacing_mm,
             "invert": self.invert,
         }
+
+    def described(self, by_file: Acquisition) -> Acquisition:
+        """What its file says, with the table's side and view."""
+        if not (self.side or self.view or self.view_modifier):
+            return by_file
+        return replace(
+            by_file,
+            side=self.side or by_file.side,
+            view=self.view or by_file.view,
+            view_modifier=self.view_modifier or by_file.view_modifier,
+        )
 
     def read(self) -> Mammogram:
         """Read the file with these options. Raises `Refusal` if it cannot be analysed."""
@@ -141,15 +159,18 @@ def _spacing_column(columns: Iterable[str]) -> str | None:
 
 def _input(path: Path, rows: list[Row], spacing_column: str) -> Input:
     said: dict[str, Any] = {}
-    for name, column, parse in (
-        ("override_spacing_mm", spacing_column, _spacing),
-        ("patient", "patient", Row.text),
-        ("invert", "invert", _yes_or_no),
-    ):
-        stated = [row for row in rows if row[column]]
-        for row in stated:
-            if said.setdefault(name, value := parse(row, column)) != value:
-                raise row.error(f"{column} differs from {stated[0].place}, for one image")
+    first: dict[str, Row] = {}
+    for row in rows:
+        own: dict[str, Any] = {name: value for name, value in said_in(row).items() if value}
+        if row[spacing_column]:
+            own["override_spacing_mm"] = _spacing(row, spacing_column)
+        if row["invert"]:
+            own["invert"] = _yes_or_no(row, "invert")
+        for name, value in own.items():
+            earlier = first.setdefault(name, row)
+            if said.setdefault(name, value) != value:
+                column = spacing_column if name == "override_spacing_mm" else name
+                raise row.error(f"{column} differs from {earlier.place}, for one image")
     if "override_spacing_mm" not in said and (lone := [r for r in rows if r["spacing_y_mm"]]):
         raise lone[0].error("spacing_y_mm needs spacing_mm, the distance between columns")
     return Input(path, **said)

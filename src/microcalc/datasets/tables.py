@@ -24,6 +24,7 @@ FRAME = Path("the data frame")
 LONGEST_SIDE_PX = round(MAX_SIDE_MM / FINEST_SPACING_MM)
 
 _SEPARATORS = ",;\t|"
+_PATHS = ("image", "best_image")
 _JOINT = " | "
 _HEADER_WITHIN_LINES = 50
 _NUMBER, _TEXT = (float, int), (str, Path)
@@ -227,7 +228,7 @@ def _cell(column: str, value: object) -> str:
 @lru_cache(maxsize=256)  # Most columns repeat a few words.
 def _text_cell(column: str, text: str) -> str:
     if _FRAGILE.fullmatch(text):
-        text = ("./" if column == "image" and not Path(text).is_absolute() else "'") + text
+        text = ("./" if column in _PATHS and not Path(text).is_absolute() else "'") + text
     return _quoted(text)
 
 
@@ -238,7 +239,7 @@ def _quoted(value: object) -> str:
 
 
 def _restore(cell: str, column: str = "") -> str:
-    if cell.startswith(("'", "./") if column == "image" else "'"):
+    if cell.startswith(("'", "./") if column in _PATHS else "'"):
         text = cell[1:] if cell[0] == "'" else cell[2:]
         if _FRAGILE.fullmatch(text):
             return text

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, cast, get_args
 
 from microcalc.columns import POLYGON
+from microcalc.datasets.exams import HEADINGS
 from microcalc.datasets.inputs import Input, listed_images
 from microcalc.datasets.names import spell
 from microcalc.datasets.tables import Row, joined, parted, read_table, write_table
@@ -79,9 +80,12 @@ def write_truth(cases: Iterable[Case], path: Path | str) -> None:
     write_table(path, columns, (map(row.get, columns) for row in rows))
 
 
-def extras_of(row: Row, but: Collection[str] = ()) -> dict[str, str]:
-    """A row's cells in the user's own columns."""
-    return {name: row[name] for name in row.cells if name not in OWN_COLUMNS and name not in but}
+def extras_of(listed: Input, row: Row, but: Collection[str] = ()) -> dict[str, str]:
+    """A row's cells in the user's own columns, and its exam, side and view by those names."""
+    said = {name: getattr(listed, name) for name in HEADINGS}
+    cells = {name: row[name] for name in row.cells}
+    cells |= {name: value for name, value in said.items() if value or name in cells}
+    return {name: cell for name, cell in cells.items() if name not in (*OWN_COLUMNS, *but)}
 
 
 def partly_reviewed(case: Case) -> bool:
@@ -177,7 +181,7 @@ def _part(listed: Input, row: Row, taken: list[str]) -> Case:
         spacing_mm,
         clusters=(_circle(row),) if kind == "cluster" else (),
         rejected=(_circle(row),) if word == "rejected" else (),
-        extras=extras_of(row, but=taken),
+        extras=extras_of(listed, row, but=taken),
         invert=listed.invert,
         remarks=_remarks(row, word),
         calcifications=(_calcification(row),) if word == "calcification" else (),

@@ -10,6 +10,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from microcalc import layout
+from microcalc.datasets.exams import heading_of
 from microcalc.datasets.tables import Row, read_table
 from microcalc.errors import MicrocalcError
 from microcalc.geometry import Spacing
@@ -61,7 +62,7 @@ class Marked:
 class Results:
     """A record is `complete`: it holds every proposal. Tables may stop at any threshold.
 
-    `views` counts the ordinary views of each DICOM study in a record.
+    `views` counts the ordinary views of each exam in a record.
     """
 
     folder: Path
@@ -137,8 +138,8 @@ def _from_tables(folder: Path) -> Results:
             reason=row["reason"],
             marks=marks[name],
             facts=Facts(spacing=_spacing(row), pixel_hash=row["pixel_hash"]),
-            patient=row["patient"],
-            exam=row["exam"],
+            patient=row[heading_of("patient", row.cells)],
+            exam=row[heading_of("exam", row.cells)],
             score=row.number("score") if row["score"] else _best(marks[name]),
             detail=tabled[name].detail(),
         )

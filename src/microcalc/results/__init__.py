@@ -1,6 +1,6 @@
 """A results folder: `store` keeps the record of a run, and all else here is exported from it.
 
-exams, tables   one answer for each study, and the CSV tables
+exams, tables   one answer for each exam and breast, and the CSV tables
 frames          the tables as data frames
 overlay         a picture for each image
 masks, coco     masks and crops for each image, and one file with all outlines

@@ -1,29 +1,41 @@
-"""Export: one answer for each DICOM study, at a false-flag rate of its own."""
+"""Export: one answer for each exam and each breast, at a false-flag rate of its own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from operator import attrgetter
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
+from microcalc.datasets.tables import joined
 from microcalc.results.store import Entry
 
 FALSE_FLAG_RATE = 0.1
-"""The share of normal exams that may be flagged, whatever their number of views."""
+"""The share of normal exams, or breasts, that may be flagged, whatever their number of views."""
 
 _ORDINARY_VIEWS = ("film", "digital", "synthetic", "unknown")
 
+Group = tuple[list[Entry], int]
+"""Some images, and how many files that could not be placed may belong with them."""
+
 
 class Exam(NamedTuple):
-    """`views` counts positions of the breast, and `clusters` is at the run's threshold."""
+    """The answer for an exam or, with a `side`, for one breast in it.
+
+    `views` counts positions of the breast. Marks and `clusters` are at the run's threshold.
+    """
 
     exam: str
     patient: str
-    status: Literal["flagged", "clear", "incomplete"]
+    status: Literal["flagged", "incomplete", "marked", "clear"]
     score: float | None
     views: int
     unanalysed: int
     clusters: int | None
+    marked_views: str
+    best_image: str
+    best_cluster: int | None
+    side: str = ""
 
 
 def exam_score(best: float, views: int) -> float:
@@ -36,23 +48,93 @@ def exam_score(best: float, views: int) -> float:
 
 def assess_exams(entries: Iterable[Entry]) -> list[Exam]:
     """The exams among `entries`, in the order in which they first appear."""
-    return [_assess(images, missing) for images, missing in group_exams(entries)]
+    return [assess(*exam) for exam in group_exams(entries)]
 
 
-def group_exams(entries: Iterable[Entry]) -> list[tuple[list[Entry], int]]:
-    """Each exam's images, and how many files of an unknown study may belong to it."""
+def group_exams(entries: Iterable[Entry]) -> list[Group]:
+    """A biopsy or a CT, which has no ordinary view, is no exam."""
+    groups = _group(entries, attrgetter("exam"))
+    return [(images, missing) for images, missing in groups if missing or _ordinary(images)]
+
+
+def group_studies(entries: Iterable[Entry]) -> list[Group]:
+    return _group(entries, attrgetter("study"))
+
+
+def split_sides(images: Sequence[Entry], missing: int) -> dict[str, Group]:
+    """An exam's images by side. One of no known side that was not analysed is missing from each."""
+    sides = defaultdict(list)
+    for entry in images:
+        sides[entry.facts.acquisition.side].append(entry)
+    shown = sorted(side for side, own in sides.items() if _ordinary(own))
+    sideless = _ordinary(sides[""])
+    lost = sum(entry.status != "analysed" for entry in sideless)
+    if any(shown) and lost == len(sideless):
+        shown = [*filter(None, shown)]
+    return {side: (sides[side], missing + lost * bool(side)) for side in shown}
+
+
+def total(images: Iterable[Entry], amount: Callable[[Entry], float | None]) -> float | None:
+    """A breast's views show the same tissue, so each side adds the most that one image has.
+
+    An image of no known side adds its own. None if no image has the amount.
+    """
+    most: dict[str, float] = {}
+    for entry in _ordinary(images):
+        if (own := amount(entry)) is not None:
+            breast = entry.facts.acquisition.side or entry.facts.pixel_hash or entry.image
+            most[breast] = max(most.get(breast, own), own)
+    return sum(most.values()) if most else None
+
+
+def assess(images: Sequence[Entry], missing: int, side: str = "") -> Exam:
+    ordinary = _ordinary(images)
+    views = _count_views({each.facts.pixel_hash or each.image: each for each in ordinary}.values())
+    unanalysed = missing + sum(entry.status != "analysed" for entry in ordinary)
+    scores = [entry.score for entry in ordinary if entry.score is not None]
+    score = exam_score(max(scores), views) if scores else None
+    # An exam that expects f false marks has one with a probability of at most f, however alike
+    # its views are.
+    flagged = score is not None and score >= 1 / (1 + FALSE_FLAG_RATE)
+    marked = [entry for entry in images if entry.clusters]
+    best = max(_ordinary(marked) or marked, key=lambda entry: entry.score or 0, default=None)
+    clusters = total(images, attrgetter("clusters"))
+    return Exam(
+        exam=images[0].exam,
+        patient=images[0].patient,
+        status="flagged"
+        if flagged
+        else "incomplete"
+        if unanalysed
+        else "marked"
+        if best
+        else "clear",
+        score=score,
+        views=views,
+        unanalysed=unanalysed,
+        clusters=None if clusters is None else int(clusters),
+        marked_views=joined(_view_name(entry, with_side=not side) for entry in marked),
+        best_image=best.image if best else "",
+        best_cluster=1 if best else None,  # An image's clusters are numbered from the best.
+        side=side,
+    )
+
+
+def _group(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Group]:
     exams, nameless = defaultdict(list), []
     for entry in entries:
-        if entry.exam:
-            exams[entry.exam].append(entry)
+        if key(entry):
+            exams[key(entry)].append(entry)
         elif entry.facts.shape is None:
             nameless.append(entry)
     missing = _missing_views(nameless, exams) if exams and nameless else Counter()
     return [(images, missing[exam]) for exam, images in exams.items()]
 
 
-def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) -> Counter[str]:
-    """Charge the files whose study is unknown to the exams that they may belong to.
+def _missing_views(
+    nameless: Iterable[Entry], exams: Mapping[Hashable, list[Entry]]
+) -> Counter[Hashable]:
+    """Charge the files whose exam is unknown to the exams that they may belong to.
 
     A file that a stopped run has not reached may belong to any exam, wherever it lies. A damaged
     one belongs to an exam that has the nearest folder to itself. If its patient is known, either
@@ -68,7 +150,7 @@ def _missing_views(nameless: Iterable[Entry], exams: Mapping[str, list[Entry]]) 
         pending = entry.status == "pending"
         places = _places(entry.patient, PurePath(entry.image).name if pending else entry.image)
         nearest[*next(place for place in places if place in below), pending] += 1
-    missing = Counter[str]()
+    missing = Counter[Hashable]()
     for (patient, folder, pending), count in nearest.items():
         near = below[patient, folder]
         if len(near) == 1:
@@ -83,25 +165,15 @@ def _places(patient: str, image: str) -> Iterator[tuple[str, PurePath]]:
     return product(dict.fromkeys([patient, ""]), PurePath(image).parents)
 
 
-def _assess(images: Sequence[Entry], missing: int) -> Exam:
-    ordinary = [entry for entry in images if entry.facts.acquisition.kind in _ORDINARY_VIEWS]
-    distinct = {entry.facts.pixel_hash or entry.image: entry for entry in ordinary}.values()
-    views = _count_views(distinct)
-    unanalysed = missing + sum(entry.status != "analysed" for entry in ordinary)
-    scores = [entry.score for entry in ordinary if entry.score is not None]
-    score = exam_score(max(scores), views) if scores else None
-    # An exam that expects f false marks has one with a probability of at most f, however alike
-    # its views are.
-    flagged = score is not None and score >= 1 / (1 + FALSE_FLAG_RATE)
-    return Exam(
-        exam=images[0].exam,
-        patient=images[0].patient,
-        status="flagged" if flagged else "incomplete" if unanalysed or not scores else "clear",
-        score=score,
-        views=views,
-        unanalysed=unanalysed,
-        clusters=_count_clusters(distinct) if scores else None,
-    )
+def _ordinary(images: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in images if entry.facts.acquisition.kind in _ORDINARY_VIEWS]
+
+
+def _view_name(entry: Entry, *, with_side: bool) -> str:
+    about = entry.facts.acquisition
+    kind = about.kind * (about.kind not in _ORDINARY_VIEWS)
+    words = about.side * with_side, about.view or kind or "unknown", about.view_modifier
+    return " ".join(dict.fromkeys(filter(None, (*words, kind))))
 
 
 def _position(entry: Entry) -> tuple[str, str, str] | None:
@@ -122,12 +194,3 @@ def _count_views(images: Iterable[Entry]) -> int:
         positions.add(position)
         forms[about.raw, about.kind == "synthetic"].add(position or entry.image)
     return max(len(views) for views in (positions - {None}, *forms.values()))
-
-
-def _count_clusters(images: Iterable[Entry]) -> int:
-    """Twins show the same clusters, so a view has as many as the image of it with the most."""
-    most = Counter[object]()
-    for entry in images:
-        view = _position(entry) or entry.image
-        most[view] = max(most[view], entry.clusters or 0)
-    return most.total()

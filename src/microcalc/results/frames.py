@@ -22,7 +22,8 @@ class Frames:
         clusters: A row for each cluster at or above the run's `min_score`.
         calcifications: A row for each calcification of those clusters.
         others: A row for each artery, coarse calcification and foreign object.
-        exams: A row for each DICOM study.
+        exams: A row for each exam.
+        breasts: A row for each side of each exam.
 
     Example:
         microcalc.load_results("results").exams.query("status == 'flagged'")
@@ -33,6 +34,7 @@ class Frames:
     calcifications: "DataFrame"
     others: "DataFrame"
     exams: "DataFrame"
+    breasts: "DataFrame"
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {len(frame):,}" for name, frame in vars(self).items())

@@ -1,15 +1,25 @@
 """Export: the CSV tables. They depend on the record alone, and are sorted by image."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from microcalc import columns, layout
-from microcalc.columns import INTEGER, INTEGER_OR_EMPTY, MEASURE, NUMBER, TEXT, Column, Columns, Row
+from microcalc.columns import (
+    FINE_MEASURE,
+    INTEGER,
+    INTEGER_OR_EMPTY,
+    MEASURE,
+    NUMBER,
+    TEXT,
+    Column,
+    Columns,
+    Row,
+)
 from microcalc.datasets.tables import column_name, write_table
-from microcalc.results.exams import assess_exams
+from microcalc.results.exams import Exam, assess, group_exams, split_sides, total
 from microcalc.results.store import Entry, Record
 
 IMAGE: Columns = {
@@ -35,15 +45,24 @@ IMAGE: Columns = {
     "artery_length_mm": MEASURE,
     "artery_area_mm2": MEASURE,
 }
-EXAM: Columns = {
-    "exam": TEXT,
-    "patient": TEXT,
+_ANSWER: Columns = {
     "status": TEXT,
     "score": NUMBER,
     "views": INTEGER,
     "unanalysed": INTEGER,
     "clusters": INTEGER_OR_EMPTY,
+    "marked_views": TEXT,
+    "best_image": TEXT,
+    "best_cluster": INTEGER_OR_EMPTY,
 }
+_TOTALS: Columns = {
+    "calcifications": INTEGER_OR_EMPTY,
+    "calcified_mm2": FINE_MEASURE,
+    "artery_length_mm": MEASURE,
+    "artery_area_mm2": MEASURE,
+}
+EXAM: Columns = {"exam": TEXT, "patient": TEXT, **_ANSWER, **_TOTALS}
+BREAST: Columns = {"exam": TEXT, "patient": TEXT, "side": TEXT, **_ANSWER, **_TOTALS}
 
 
 def kept_heading(name: str) -> str:
@@ -62,7 +81,8 @@ class Tables:
     def __init__(self, record: Record) -> None:
         self._record = record
         self.entries = record.all_entries()
-        self.exams = assess_exams(self.entries)
+        self._groups = group_exams(self.entries)
+        self.exams = [assess(*exam) for exam in self._groups]
 
     def __getitem__(self, name: str) -> Table:
         """A table by the name of its file, without `.csv`."""
@@ -77,17 +97,16 @@ class Tables:
             ),
             "others": ({"image": TEXT, "other": INTEGER, **columns.OTHER}, self._others),
             "exams": ({**EXAM, **kept}, self._exams),
+            "breasts": ({**BREAST, **kept}, self._breasts),
         }[name]
         return Table(heads, columns.rounded(rows(), heads))
 
     def _images(self) -> Iterator[Row]:
-        arteries = dict(self._record.arteries())
         for entry in self.entries:
-            length_mm, area_mm2 = arteries.get(entry.image, (None, None))
-            cells = _image_cells(entry) | {
-                "artery_length_mm": length_mm,
-                "artery_area_mm2": area_mm2,
+            cells: dict[str, object] = {
+                name: own.get(entry.image) for name, own in self._amounts.items()
             }
+            cells |= _image_cells(entry)
             # A file that tables spell in two ways gets a row for each, or a join would lose one.
             for spelling in entry.input.listed_as or [""]:
                 cells["input"] = spelling
@@ -109,12 +128,37 @@ class Tables:
             yield image, number, *columns.row_of(other, columns.OTHER)
 
     def _exams(self) -> Iterator[Row]:
-        images = defaultdict(list)
-        for entry in self.entries:
-            images[entry.exam].append(entry)
-        for exam in self.exams:
-            kept = (_shared(images[exam.exam], name) for name in self._record.run.keep)
-            yield *columns.row_of(exam, EXAM), *kept
+        for exam, (images, _) in zip(self.exams, self._groups, strict=True):
+            yield self._answer(exam, images, EXAM)
+
+    def _breasts(self) -> Iterator[Row]:
+        for exam in self._groups:
+            for side, (images, missing) in split_sides(*exam).items():
+                yield self._answer(assess(images, missing, side), images, BREAST)
+
+    def _answer(self, answer: Exam, images: list[Entry], heads: Columns) -> Row:
+        cells = answer._asdict()
+        for name, amounts in self._amounts.items():
+            cells[name] = total(images, partial(_amount, amounts))
+        kept = (_shared(images, name) for name in self._record.run.keep)
+        return *(cells[name] for name in heads), *kept
+
+    @cached_property
+    def _amounts(self) -> dict[str, dict[str, float]]:
+        """For each of the totals, what each image has, if that was measured."""
+        arteries = dict(self._record.arteries())
+        counts: dict[str, float] = {e.image: 0 for e in self.entries if e.status == "analysed"}
+        areas_mm2 = dict.fromkeys(arteries, 0.0)
+        for image, _, cluster in self._record.clusters() if self._groups else ():
+            counts[image] = counts.get(image, 0) + len(cluster.calcifications)
+            if image in areas_mm2:
+                areas_mm2[image] += cluster.calcified_mm2 or 0
+        return {
+            "calcifications": counts,
+            "calcified_mm2": areas_mm2,
+            "artery_length_mm": {image: mm for image, (mm, _) in arteries.items()},
+            "artery_area_mm2": {image: mm2 for image, (_, mm2) in arteries.items()},
+        }
 
 
 def export(record: Record) -> Tables:
@@ -158,6 +202,10 @@ def _image_cells(entry: Entry) -> dict[str, object]:
         "score": entry.score,
         "view_modifier": about.view_modifier,
     }
+
+
+def _amount(amounts: Mapping[str, float], entry: Entry) -> float | None:
+    return amounts.get(entry.image)
 
 
 def _shared(images: list[Entry], name: str) -> str:

@@ -33,7 +33,11 @@ def record_of(folder: Path, images: Path, spacing_mm: float | None) -> Record:
     """`images` is the folder from which the tables name their images, or a table of them."""
     inputs = _inputs(read_results(folder), images.resolve(), spacing_mm)
     files = [folder / "images.csv", folder / "clusters.csv", *(i.path for i in inputs.values())]
-    state = __version__, [(i, i.patient) for i in inputs.values()], list(map(Stamp.of, files))
+    state = (
+        __version__,
+        [(i, i.patient, i.exam) for i in inputs.values()],
+        list(map(Stamp.of, files)),
+    )
     home = user_cache_path("microcalc", appauthor=False) / "tables" / _hash(folder)
     if not (kept := home / _hash(state)).exists():
         shutil.rmtree(home, ignore_errors=True)
@@ -58,8 +62,8 @@ def _inputs(results: Results, images: Path, spacing_mm: float | None) -> dict[Ma
         if (stated := marked.facts.spacing) and not source.override_spacing_mm:
             y_mm, x_mm = stated
             source = replace(source, override_spacing_mm=x_mm if x_mm == y_mm else (y_mm, x_mm))
-        cells = {"exam": marked.exam} if marked.exam else {}
-        inputs[marked] = replace(source, patient=source.patient or marked.patient, cells=cells)
+        patient, exam = source.patient or marked.patient, source.exam or marked.exam
+        inputs[marked] = replace(source, patient=patient, exam=exam)
     if not any(source.path.exists() for source in inputs.values()):
         raise MicrocalcError(
             f"none of the images that {results.folder} names is in {images}; "

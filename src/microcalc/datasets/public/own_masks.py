@@ -49,7 +49,7 @@ def _in_table(table: Path) -> Iterator[Pair]:
         if isinstance(listed.override_spacing_mm, tuple):
             raise row.error("a truth table cannot state unequal pixel sizes; clear spacing_y_mm")
         mask = file_named(table.parent.resolve(), row["mask"]) if row["mask"] else "it has no mask"
-        yield listed, mask, extras_of(row, but=("mask", "outline"))
+        yield listed, mask, extras_of(listed, row, but=("mask", "outline"))
 
 
 def _in_folder(folder: Path) -> Iterator[Pair]:

@@ -1,6 +1,7 @@
 """What every result has in common: its place in the study, its maker and its UIDs."""
 
 import uuid
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from io import BytesIO
@@ -78,6 +79,16 @@ def reference(image: Dataset) -> Dataset:
     return dataset(
         ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID
     )
+
+
+def by_series(study_uid: str, instances: Iterable[tuple[str, str, str]]) -> Dataset:
+    """A reference to instances of one study, each given by its series, class and instance UID."""
+    own: dict[str, list[Dataset]] = {}
+    for series_uid, class_uid, instance_uid in instances:
+        each = dataset(ReferencedSOPClassUID=class_uid, ReferencedSOPInstanceUID=instance_uid)
+        own.setdefault(series_uid, []).append(each)
+    series = [dataset(SeriesInstanceUID=uid, ReferencedSOPSequence=own[uid]) for uid in own]
+    return dataset(StudyInstanceUID=study_uid, ReferencedSeriesSequence=series)
 
 
 def instance(analysis: Analysis, title: str, **attributes: Any) -> Dataset:

@@ -1,6 +1,7 @@
 """What both structured reports say, in the standard's codes (PS3.16)."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from pydicom import Dataset
@@ -11,7 +12,7 @@ from microcalc import __version__
 from microcalc.records import Cluster
 from microcalc.results.dicom.analysis import NOTICE, Analysis
 from microcalc.results.dicom.content import code, container, number, related, text
-from microcalc.results.dicom.instance import dataset, instance, reference
+from microcalc.results.dicom.instance import by_series, dataset, instance
 
 DCM, SCT = codes.DCM, codes.SCT
 MILLIMETRE = Code("mm", "UCUM", "millimeter")
@@ -34,15 +35,8 @@ def document(
     **attributes: Any,
 ) -> Dataset:
     """A report on images of one study. Its first item states the language, and `items` follow."""
-    images: dict[str, list[Dataset]] = {}
-    for view in views:
-        images.setdefault(view.header.SeriesInstanceUID, []).append(reference(view.header))
-    series = [
-        dataset(SeriesInstanceUID=uid, ReferencedSOPSequence=own) for uid, own in images.items()
-    ]
-    study = dataset(
-        StudyInstanceUID=views[0].header.StudyInstanceUID, ReferencedSeriesSequence=series
-    )
+    uids = attrgetter("header.SeriesInstanceUID", "header.SOPClassUID", "header.SOPInstanceUID")
+    study = by_series(views[0].header.StudyInstanceUID, map(uids, views))
     report = instance(
         views[0],
         title,

@@ -28,6 +28,8 @@ from microcalc.results.dicom.instance import UIDS, seal
 from microcalc.results.dicom.presentation import presentation_state
 from microcalc.results.dicom.report import measurement_report
 from microcalc.results.dicom.segmentation import segmentation
+from microcalc.results.dicom.versions import issued_up_to, sealed_after
+from microcalc.results.store.files import Issued
 
 _BUILDERS = {
     "cad": cad_report,
@@ -147,7 +149,13 @@ def write_object(analysis: Analysis, kind: str, folder: Path) -> Path:
 
 
 def write_study_report(
-    views: Iterable[View], folder: Path, *, model_name: str, model_digest: str, unreadable: int = 0
+    views: Iterable[View],
+    folder: Path,
+    *,
+    model_name: str,
+    model_digest: str,
+    unreadable: int = 0,
+    replaces: Sequence[Issued] = (),
 ) -> Path | None:
     """Write one Mammography CAD SR for all views of a study, in place of its earlier one.
 
@@ -157,6 +165,8 @@ def write_study_report(
         model_name: The model's `name`, which the report states.
         model_digest: Its `digest`, which it states too.
         unreadable: How many more of its files could not be read at all.
+        replaces: The series and instance UID of each earlier report on it, oldest first. By
+            default these are the one in `folder`, and those that it replaced.
 
     Returns:
         Its path, or None if no view is a mammogram that a report can refer to.
@@ -193,8 +203,9 @@ def write_study_report(
             raise MicrocalcError("the views are of several studies; write a report for each")
         if not studies:
             return None
-        report = seal(study_report([analyses[uid] for uid in sorted(analyses)], unreadable))
-    path = folder / f"{xxhash.xxh3_128_hexdigest(studies.pop().encode())}-study.dcm"
+        path = folder / f"{xxhash.xxh3_128_hexdigest(studies.pop().encode())}-study.dcm"
+        report = study_report([analyses[uid] for uid in sorted(analyses)], unreadable)
+        report = sealed_after(report, replaces or issued_up_to(path))
     _save(report, path)
     return path
 

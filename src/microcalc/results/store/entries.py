@@ -105,13 +105,14 @@ class Entry:
         input: Its file, and the options with which it was read.
         status: `analysed`, `refused`, `failed` or `pending`.
         reason: Why it was not analysed.
-        facts: Its size, pixel size, kind and view.
+        facts: Its size, pixel size, kind and view. A table's side and view override the file's.
         patient: A key such as `P00001`; empty if the patient is unknown.
-        exam: A key such as `X00001`; empty if the study is unknown.
+        exam: A key such as `X00001`; empty if the exam is unknown.
         score: The best proposal's; None unless it was analysed.
         clusters: How many proposals reach the threshold; None unless it was analysed.
         stamp: Its file's at the time, or None if the file could not be opened.
         attributes: The DICOM attributes that are kept with the results.
+        study: Equal for the images of one DICOM study, whatever a table calls their exam.
 
     Example:
         with Record.open("results") as record:
@@ -130,6 +131,7 @@ class Entry:
     clusters: int | None
     stamp: Stamp | None = None
     attributes: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    study: bytes | None = field(default=None, repr=False)
 
     def kept(self, name: str) -> str:
         """Its table's cell under `name` or, without such a column, its DICOM attribute."""

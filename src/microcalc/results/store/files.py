@@ -4,6 +4,7 @@ A file is written in the staging folder, then entered here, and only then moved 
 wherever a run stops, it leaves no export that the ledger does not know, and none that is half made.
 """
 
+import json
 import os
 import shutil
 import sqlite3
@@ -20,12 +21,19 @@ Notes = Mapping[str, str]
 NOT_APPLICABLE = "not applicable"
 """The note for a kind of file that an image cannot have at any threshold."""
 
+Issued = tuple[str, str]
+"""The series and instance UID of a report on a study."""
+
 
 class Written(NamedTuple):
-    """One image's files of one kind, and a note of what they show."""
+    """One image's files of one kind, and a note of what they show.
+
+    A report on a study also has all that were `issued` on it, itself last.
+    """
 
     shows: str
     names: Sequence[str]
+    issued: Sequence[Issued] = ()
 
 
 class Staged(NamedTuple):
@@ -74,21 +82,30 @@ class Files:
             shutil.rmtree(staged.folder, ignore_errors=True)
 
     def enter(self, image_id: int, staged: Staged | None) -> None:
-        insert = "INSERT INTO files SELECT id, ?, ?, ?, iif(?, exam, NULL) FROM images WHERE id = ?"
-        for kind, (shows, names) in staged.files.items() if staged else ():
+        insert = """INSERT INTO files SELECT id, ?, ?, ?, iif(?, study, NULL)
+            FROM images WHERE id = ?"""
+        note = "REPLACE INTO reports SELECT study, ? FROM images WHERE id = ?"
+        for kind, (shows, names, issued) in staged.files.items() if staged else ():
             # An empty name records that there was nothing to write.
             rows = ((kind, shows, name, kind == layout.STUDY, image_id) for name in names or [""])
             self._db.executemany(insert, rows)
+            if issued:
+                self._db.execute(note, [json.dumps(issued), image_id])
+
+    def issued_on(self, study: bytes | None) -> list[Issued]:
+        """Every report that was ever written on a study, since it may have been sent somewhere."""
+        rows = self._db.execute("SELECT issued FROM reports WHERE study = ?", [study])
+        return [(series, instance) for (text,) in rows for series, instance in json.loads(text)]
 
     def enter_coco(self) -> None:
         """It shows the whole record, so it lasts only until the next change."""
         with self._db as db:
             db.execute("INSERT INTO files (kind, shows, name) VALUES (?, '', ?)", [layout.COCO] * 2)
 
-    def withdraw(self, image_id: int, exam: bytes | None) -> None:
-        """Withdraw an image's files, and the report on its exam."""
-        statement = "UPDATE files SET image_id = NULL WHERE image_id = ? OR exam = ?"
-        self._db.execute(statement, [image_id, exam])
+    def withdraw(self, image_id: int, study: bytes | None) -> None:
+        """Withdraw an image's files, and the report on its study."""
+        statement = "UPDATE files SET image_id = NULL WHERE image_id = ? OR study = ?"
+        self._db.execute(statement, [image_id, study])
 
     def any_in(self, folder: str) -> bool:
         kinds = self._db.execute("SELECT DISTINCT kind FROM files WHERE name != ''")

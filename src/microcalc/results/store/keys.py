@@ -29,7 +29,7 @@ class Keys:
         self.shown = UntilChanged(db, self._before_pending)
         """Each digest's key. Those first met after a pending image have none yet."""
 
-    def digest(self, kind: str, identifier: str) -> bytes | None:
+    def digest(self, kind: str, identifier: str | None) -> bytes | None:
         if not identifier:
             return None
         text = f"{kind} {identifier}".encode(errors="backslashreplace")
@@ -91,5 +91,6 @@ class Keys:
 
     def _in_use(self) -> bool:
         query = """SELECT 1 FROM keys
-            UNION ALL SELECT 1 FROM images WHERE patient NOT NULL OR exam NOT NULL"""
+            UNION ALL SELECT 1 FROM images WHERE patient NOT NULL OR exam NOT NULL
+                OR listed_exam NOT NULL"""
         return bool(self._db.execute(query).fetchone())

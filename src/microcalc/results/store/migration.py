@@ -40,13 +40,14 @@ _STEPS = {
             FROM {images} WHERE exam NOT NULL GROUP BY exam""",
     },
     2: {
+        "images": "SELECT *, patient AS stated_patient, exam AS study FROM {images}",
         "run": """SELECT secret_hash,
             with_exports(settings, (SELECT group_concat(DISTINCT kind) FROM {files})) AS settings
             FROM {run}""",
         # An empty name may have stood for an image that was only offline, so it is looked at again.
         "files": """SELECT image_id, kind_of(kind, name) AS kind,
             note_of(kind, name, shows) AS shows, name,
-            (SELECT exam FROM {images} WHERE id = image_id AND own.kind = 'study') AS exam
+            (SELECT exam FROM {images} WHERE id = image_id AND own.kind = 'study') AS study
             FROM {files} AS own WHERE name != ''
             UNION ALL SELECT DISTINCT NULL, 'coco.json', '', 'coco.json', NULL
             FROM {files} WHERE kind = 'masks'""",

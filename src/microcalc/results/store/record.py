@@ -12,7 +12,7 @@ from typing import Literal, Self
 from microcalc.datasets import Input
 from microcalc.datasets.names import name_of
 from microcalc.records import Cluster, Findings, Other, Status
-from microcalc.results.store import continuing, database, packing, schema
+from microcalc.results.store import continuing, database, grouping, packing, schema
 from microcalc.results.store.caching import UntilChanged
 from microcalc.results.store.entries import Entry, Mark, Outcome, Run
 from microcalc.results.store.files import Files, Staged
@@ -178,8 +178,9 @@ class Record:
 
     def enrol(self, pending: Collection[Input], relisted: Iterable[Input]) -> None:
         """List the inputs that await analysis, and save what tables now say about the others."""
-        old = "(listed_as, cells, patient, listed_patient)"
-        new = "(:listed_as, :cells, ifnull(:patient, patient), ifnull(:patient, listed_patient))"
+        said = {name: f":{name}" for name in ("listed_as", "cells")}
+        said |= {name: f"ifnull(:{name}, {name})" for name in schema.LISTED}
+        old, new = (f"({', '.join(names)})" for names in (said, said.values()))
         update = f"UPDATE images SET {old} = {new} WHERE path = :path AND {old} IS NOT {new}"
         with self._db as db:
             if pending:
@@ -187,8 +188,18 @@ class Record:
             for item in pending:
                 self._put(schema.values_of(Outcome(item, "pending", _NOT_DONE)))
             for listing in map(schema.listing_of, relisted):
-                patient = self.keys.digest("patient", listing["listed_patient"])
-                db.execute(update, listing | {"patient": patient})
+                db.execute(update, self._digested(listing))
+            grouping.settle(db)
+
+    def settle(self) -> None:
+        """Once the images are in, give each its patient and exam, and those their keys for good."""
+        with self._db as db:
+            grouping.settle(db)
+        self.keys.save_all()
+
+    def _digested(self, values: schema.Values) -> schema.Values:
+        kinds = schema.IDENTIFIERS
+        return values | {c: self.keys.digest(kinds[c], values[c]) for c in kinds if c in values}
 
     def _threshold(self, min_score: float | None) -> float:
         return self.run.min_score if min_score is None else min_score
@@ -208,26 +219,24 @@ class Record:
         old = db.execute("SELECT * FROM images WHERE path = ?", [path]).fetchone()
         moved = self.moves.origin(path, values["pixel_hash"], values.get("sample_hash"))
         earlier = [row for row in (old, moved) if row]
-        # A table's patient holds even when the image is analysed again without that table.
-        listed = self.keys.digest("patient", values["listed_patient"])
+        values = self._digested(values)
         for row in earlier:
-            listed = listed or row["listed_patient"]
-            self.files.withdraw(row["id"], row["exam"])
+            # What a table said holds even when the image is analysed again without that table.
+            values |= {column: values[column] or row[column] for column in schema.LISTED}
+            self.files.withdraw(row["id"], row["study"])
             db.execute("DELETE FROM findings WHERE id = ?", [row["id"]])
             db.execute("DELETE FROM images WHERE id = ?", [row["id"]])
         values = (schema.inheriting(values, moved) if moved else values) | {
             "id": old and old["id"],
             "image": name_of(os.fsdecode(path), self.run.root),
             "file_id": file_id_of(path) or (old and old["file_id"]),
-            "listed_patient": listed,
-            "patient": listed or self.keys.digest("patient", values["patient"]),
-            "exam": self.keys.digest("exam", values["exam"]),
+            **grouping.group_of(values)._asdict(),
         }
         findings = values.pop("findings")
         image_id = self._insert("images", values)
         if findings:
             self._insert("findings", findings | {"id": image_id})
-        self.files.withdraw(image_id, values["exam"])  # The report on its study lacks it.
+        self.files.withdraw(image_id, values["study"])  # The report on its study lacks it.
         return image_id
 
     def _insert(self, table: str, values: schema.Values) -> int:

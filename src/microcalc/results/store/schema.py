@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from microcalc.datasets import Input
+from microcalc.datasets.exams import HEADINGS
 from microcalc.geometry import Spacing
 from microcalc.records import Acquisition, Facts
 from microcalc.results.store import packing
@@ -42,8 +43,10 @@ STATEMENTS = (
         vendor TEXT, spacing_source TEXT,
         height_px INTEGER, width_px INTEGER, spacing_y_mm REAL, spacing_x_mm REAL,
         pixel_hash TEXT,
-        patient BLOB, exam BLOB,    -- digests under the folder's secret
-        listed_patient BLOB,        -- the patient's, if a table gave it
+        stated_patient BLOB, study BLOB,        -- the header's, as digests under the secret
+        listed_patient BLOB, listed_exam BLOB,  -- a table's, likewise
+        listed_side TEXT, listed_view TEXT, listed_view_modifier TEXT,
+        patient BLOB, exam BLOB,                -- what `grouping` makes of those
         score REAL
     )""",
     "CREATE INDEX IF NOT EXISTS images_by_name ON images (image)",
@@ -57,15 +60,26 @@ STATEMENTS = (
     """CREATE TABLE IF NOT EXISTS files (  -- pictures and DICOM results
         image_id INTEGER REFERENCES images,  -- NULL once the file is withdrawn
         kind TEXT NOT NULL, shows TEXT NOT NULL, name TEXT NOT NULL,
-        exam BLOB                            -- for a report on all its images
+        study BLOB                           -- for a report on all its images
     )""",
     "CREATE INDEX IF NOT EXISTS files_by_image ON files (image_id)",
     "CREATE INDEX IF NOT EXISTS files_by_name ON files (name)",
-    "CREATE INDEX IF NOT EXISTS files_by_exam ON files (exam)",
+    "CREATE INDEX IF NOT EXISTS files_by_study ON files (study)",
+    "CREATE TABLE IF NOT EXISTS reports (study BLOB PRIMARY KEY, issued TEXT NOT NULL)",
 )
 
 Values = dict[str, Any]
 """Values by the name of their column."""
+
+LISTED = {f"listed_{name}": name for name in HEADINGS}
+"""The columns for what a table says in place of a header, and their fields of `Input`."""
+IDENTIFIERS = {
+    "stated_patient": "patient",
+    "listed_patient": "patient",
+    "study": "exam",
+    "listed_exam": "listed exam",
+}
+"""The columns that hold digests, and of which kind."""
 
 # The patient's and the study's identifiers are not among them.
 _ACQUISITION = ("kind", "raw", "side", "view", "view_modifier", "vendor", "spacing_source")
@@ -117,8 +131,8 @@ def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
         "spacing_y_mm": spacing_y_mm,
         "spacing_x_mm": spacing_x_mm,
         "pixel_hash": facts.pixel_hash,
-        "patient": facts.acquisition.patient_id,
-        "exam": facts.acquisition.study_uid,
+        "stated_patient": facts.acquisition.patient_id,
+        "study": facts.acquisition.study_uid,
         "score": findings and float(findings.score),
         "findings": packed,
     }
@@ -130,7 +144,7 @@ def listing_of(source: Input) -> Values:
         "path": os.fsencode(source.path.absolute()),
         "listed_as": os.fsencode("".join(f"{name}\0" for name in source.listed_as)),
         "cells": to_json(source.cells),
-        "listed_patient": source.patient,
+        **{column: getattr(source, name) or None for column, name in LISTED.items()},
     }
 
 
@@ -145,26 +159,31 @@ def inheriting(values: Values, moved: sqlite3.Row) -> Values:
 
 def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entry:
     height_px, y_mm = row["height_px"], row["spacing_y_mm"]
+    source = Input(
+        Path(os.fsdecode(row["path"])),
+        spacing_mm=row["given_spacing_mm"],
+        override_spacing_mm=_spacing_of(row["override_spacing_mm"]),
+        invert=bool(row["invert"]),
+        listed_as=tuple(os.fsdecode(row["listed_as"]).split("\0")[:-1]),
+        cells=kept_of(row["cells"]),
+        side=row["listed_side"] or "",
+        view=row["listed_view"] or "",
+        view_modifier=row["listed_view_modifier"] or "",
+    )
     return Entry(
         image=row["image"],
-        input=Input(
-            Path(os.fsdecode(row["path"])),
-            spacing_mm=row["given_spacing_mm"],
-            override_spacing_mm=_spacing_of(row["override_spacing_mm"]),
-            invert=bool(row["invert"]),
-            listed_as=tuple(os.fsdecode(row["listed_as"]).split("\0")[:-1]),
-            cells=kept_of(row["cells"]),
-        ),
+        input=source,
         status=row["status"],
         reason=row["reason"],
         facts=Facts(
-            acquisition=_acquisition(_acquisition_values(row)),
+            acquisition=source.described(_acquisition(_acquisition_values(row))),
             shape=None if height_px is None else (height_px, row["width_px"]),
             spacing=None if y_mm is None else Spacing(y_mm, row["spacing_x_mm"]),
             pixel_hash=row["pixel_hash"],
         ),
         patient=keys.get(row["patient"], ""),
         exam=keys.get(row["exam"], ""),
+        study=row["study"],
         score=row["score"],
         clusters=clusters if row["status"] == "analysed" else None,
         stamp=stamp_of(row["stamp"]),
