@@ -181,6 +181,7 @@ def test_totals_take_each_breast_once(tmp_path):
     [
         ("a.png,1,L,CC\nb.png,1,up,CC", "line 3: laterality must be L, R, left, right"),
         ("a.png,1,L,CC\na.png,1,R,CC", "line 3: side differs from line 2"),
+        ("a.png,1,L,seen by Dr Ann", "line 2: view must be a view such as CC"),
         ("a.png,1,L,RCC", "line 2: the side is L, but the view is RCC"),
         ("a.png,1.23457E+11,L,CC", "line 2: patient_id is a number that a spreadsheet has rounded"),
     ],
@@ -189,6 +190,13 @@ def test_a_wrong_cell_is_refused_by_its_line(tmp_path, rows, cause):
     (tmp_path / "list.csv").write_text(f"image,patient_id,laterality,view\n{rows}\n")
     with pytest.raises(MicrocalcError, match=cause):
         gather([tmp_path / "list.csv"])
+
+
+def test_one_value_may_be_spelt_in_several_ways(tmp_path):
+    rows = "a.png,7,L,cc\na.png,7.0,left,\uff23\uff23\na.png,NA,,Left craniocaudal\nb.png,7,R,AT"
+    (tmp_path / "list.csv").write_text(f"image,patient,side,view\n{rows}\n", "utf-8")
+    said = [(i.patient, i.side, i.view) for i in gather([tmp_path / "list.csv"])[1].values()]
+    assert said == [("7", "L", "CC"), ("7", "R", "AT")]
 
 
 def test_the_summary_accounts_for_images_outside_exams(tmp_path, dicom, pictures):
