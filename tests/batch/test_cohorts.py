@@ -13,6 +13,7 @@ from microcalc.datasets import gather, read_truth
 from microcalc.evaluation import Protocol, evaluate
 from microcalc.records import Calcification, Cluster, Facts, Findings, Other
 from microcalc.results import Input, Outcome, Record, Run
+from microcalc.review import worklist
 from microcalc.simulation import phantom
 
 VIEWS = [("L", "CC"), ("L", "MLO"), ("R", "CC"), ("R", "MLO")]
@@ -156,6 +157,16 @@ def test_which_images_are_one_exam(tmp_path):
     images = recorded(tmp_path / "out", inputs).images.fillna({"patient": "-", "exam": "-"})
     assert "".join(images.patient.str[-1]) == "12133445-"
     assert "".join(images.exam.str[-1]) == "1234455--"
+
+
+def test_the_review_page_hangs_by_the_table(tmp_path):
+    listed = table(tmp_path, *TABLES["VinDr"])
+    recorded(tmp_path / "out", [*gather([listed])[1].values()])
+    with Record.open(tmp_path / "out") as record:
+        rows = worklist.rows(record.entries(), {}, ())
+    assert [(row["exam"], row["side"], row["view"]) for row in rows] == [
+        ("X00001", *position) for position in VIEWS
+    ]
 
 
 def test_totals_take_each_breast_once(tmp_path):
