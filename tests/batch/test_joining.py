@@ -113,6 +113,21 @@ def test_kept_values_come_without_analysis_and_go_without_a_trace(tmp_path, dico
         assert text not in everything_in(out)
 
 
+def test_keeping_another_attribute_for_new_images_loses_no_earlier_one(tmp_path, dicom, out):
+    detect_all(dicom(tmp_path / "a.dcm", StudyDate="20230102"), out, keep="StudyDate")
+    detect_all(dicom(tmp_path / "b.dcm", crop=1), out, keep="PatientID")
+    first = load_results(out).images.iloc[0]
+    assert (first.StudyDate, first.PatientID) == ("20230102", "MRN4711")
+
+
+def test_a_table_erases_a_kept_name_when_every_image_is_gone(tmp_path, dicom, out):
+    detect_all(source := dicom(tmp_path / "a.dcm"), out, keep="PatientName")
+    source.unlink()
+    (table := tmp_path / "list.csv").write_text("image\na.dcm\n")
+    assert detect_all(table, out).analysed == 1
+    assert b"Secret" not in everything_in(out)
+
+
 def test_a_kept_name_is_erased_while_the_folder_is_under_review(tmp_path, dicom, out, serve):
     source = dicom(tmp_path / "a.dcm")
     detect_all(source, out, keep="PatientName")

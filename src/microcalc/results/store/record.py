@@ -170,11 +170,14 @@ class Record:
         """Save the new files and kept attributes of an image whose findings stay as they are."""
         db = self._db
         with self.files.taking(staged):
-            (image_id,) = db.execute("SELECT id FROM images WHERE image = ?", [image]).fetchone()
+            query = "SELECT id, attributes FROM images WHERE image = ?"
+            image_id, earlier = db.execute(query, [image]).fetchone()
             self.files.enter(image_id, staged)
             if attributes:
                 update = "UPDATE images SET attributes = ? WHERE id = ?"
-                db.execute(update, [schema.to_json(attributes), image_id])
+                db.execute(
+                    update, [schema.to_json({**schema.kept_of(earlier), **attributes}), image_id]
+                )
 
     def enrol(self, pending: Collection[Input], relisted: Iterable[Input]) -> None:
         """List the inputs that await analysis, and save what tables now say about the others."""
