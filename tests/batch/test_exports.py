@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from pydicom import dcmread
 
-from microcalc import detect_all, layout, load_results
+from microcalc import MicrocalcError, detect_all, layout, load_results
 from microcalc.batch.work import perform
 from microcalc.results import Record
 
@@ -256,6 +256,17 @@ class TestInProcess:
         (out / "coco.json").write_text("mine")
         scans.detect(out)
         assert (out / "coco.json").read_text() == "mine"
+
+    def test_masks_do_not_replace_a_users_own_coco(self, scans, out):
+        out.mkdir()
+        (own := out / "coco.json").write_text("mine")
+        with pytest.raises(MicrocalcError, match=r"would replace .*coco\.json"):
+            scans.detect(out, masks=True)
+        scans.detect(out)
+        assert own.read_text() == "mine"
+        own.unlink()
+        for _ in range(2):
+            scans.detect(out, masks=True)
 
     def test_a_report_goes_as_soon_as_its_study_has_another_view(self, scans, out):
         scans.toggle("2/a.dcm")

@@ -22,6 +22,8 @@ def enrol(record: Record, inputs: Collection[Input], keywords: tuple[str, ...]) 
     `keywords` are the attributes to keep.
     """
     _check_outlined(record)
+    if "masks" in record.run.exports:
+        record.files.check_coco()
     record.moves.follow((item.path for item in inputs), record.run.root)
     unrecorded, entries = {str(item.path): item for item in inputs}, record.all_entries()
     exports_only, untried = record.run.version != __version__, not record.count(status="analysed")

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from microcalc import layout
+from microcalc.errors import MicrocalcError
 
 Notes = Mapping[str, str]
 """For some kinds of file in `layout.FOLDER_OF`, what an image's files of that kind show."""
@@ -96,6 +97,12 @@ class Files:
         """Every report that was ever written on a study, since it may have been sent somewhere."""
         rows = self._db.execute("SELECT issued FROM reports WHERE study = ?", [study])
         return [(series, instance) for (text,) in rows for series, instance in json.loads(text)]
+
+    def check_coco(self) -> None:
+        """Refuse to take the place of a user's own annotations, which often have this name."""
+        ours = self._db.execute("SELECT 1 FROM files WHERE kind = ?", [layout.COCO]).fetchone()
+        if not ours and (path := self._folder / layout.COCO).exists():
+            raise MicrocalcError(f"--masks would replace {path}, which is no export; move it away")
 
     def enter_coco(self) -> None:
         """It shows the whole record, so it lasts only until the next change."""
