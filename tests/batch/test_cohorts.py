@@ -217,8 +217,17 @@ def test_the_summary_accounts_for_images_outside_exams(tmp_path, dicom, pictures
     listed = table(tmp_path, "image,side", "{n}.png,{side}", images=[0])
     summary = detect_all([scout, volume, coarse, listed], tmp_path / "out", spacing_mm=0.2)
     assert "0 flagged, 0 marked, 0 clear, 1 incomplete" in str(summary)
-    assert "no exam has 2 images (1 with a mark), as their studies have no" in str(summary)
-    assert "no exam has 1 image (1 with a mark), as no header names one" in str(summary)
+    assert "in no exam: 2 images (1 with a mark), as their studies have no" in str(summary)
+    assert "in no exam: 1 image (1 with a mark), as no header names one" in str(summary)
+
+
+def test_the_summary_warns_of_a_lost_view_that_no_exam_counts(tmp_path, dicom):
+    for study in "1.2.3", "1.2.4":
+        whole = dicom(tmp_path / f"scans/{study}.dcm", study).read_bytes()
+    (tmp_path / "scans/cut.dcm").write_bytes(whole[:200])
+    summary = detect_all(tmp_path / "scans", tmp_path / "out", min_score=1, workers=1)
+    assert "the exam of 1 unread file is unknown, so a clear exam may lack" in str(summary)
+    assert "in no exam" not in str(summary)
 
 
 def test_evaluate_takes_exams_and_sides_from_the_same_columns(tmp_path, pictures):

@@ -119,6 +119,12 @@ def test_a_file_without_a_header_is_charged_to_its_neighbours():
     assert statuses(unreadable("a/", "pending")) == ["incomplete", "incomplete"]
 
 
+@pytest.mark.parametrize("status", ["refused", "pending"])
+def test_a_study_that_is_no_exam_does_not_hide_a_lost_file(status):
+    ultrasound = view(None, exam="X2", kind="other")
+    assert verdict(view(0.1), ultrasound, unreadable("", status)) == ("incomplete", 1)
+
+
 def test_a_lost_file_of_a_known_patient_leaves_none_of_their_nearest_exams_clear():
     def statuses(*more):
         places = {"a": "2023/", "b": "2024/", "c": "2024/"}

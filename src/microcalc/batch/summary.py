@@ -126,6 +126,8 @@ def _outside_exams(entries: Sequence[Entry], exams: Collection[str]) -> Iterator
     """Nothing is said of pictures that nobody meant to be part of an exam."""
     outside = [entry for entry in entries if entry.exam not in exams]
     viewless, nameless = ([e for e in outside if bool(e.exam) == named] for named in (True, False))
+    unread = sum(entry.facts.shape is None for entry in nameless)
+    nameless = [entry for entry in nameless if entry.facts.shape]
     placed = any(entry.facts.acquisition.side or entry.facts.acquisition.view for entry in nameless)
     for images, cause in (
         (viewless, "as their studies have no ordinary view"),
@@ -136,7 +138,12 @@ def _outside_exams(entries: Sequence[Entry], exams: Collection[str]) -> Iterator
     ):
         if images:
             marked = sum(bool(entry.clusters) for entry in images)
-            yield f"no exam has {_many(len(images), 'image')} ({marked:,} with a mark), {cause}."
+            yield f"in no exam: {_many(len(images), 'image')} ({marked:,} with a mark), {cause}."
+    if unread and exams:
+        yield (
+            f"the exam of {_many(unread, 'unread file')} is unknown, so a clear exam may lack a "
+            "view; a table's patient and exam can say where each belongs."
+        )
 
 
 def _notes(

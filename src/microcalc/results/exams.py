@@ -151,8 +151,9 @@ def _missing_views(
         places = _places(entry.patient, PurePath(entry.image).name if pending else entry.image)
         nearest[*next(place for place in places if place in below), pending] += 1
     missing = Counter[Hashable]()
+    with_views = {exam for exam, images in exams.items() if _ordinary(images)}
     for (patient, folder, pending), count in nearest.items():
-        near = below[patient, folder]
+        near = below[patient, folder] & with_views or below[patient, folder]
         if len(near) == 1:
             missing.update(dict.fromkeys(near, count))
         elif patient or pending:
