@@ -159,6 +159,16 @@ def test_which_images_are_one_exam(tmp_path):
     assert "".join(images.exam.str[-1]) == "1234455--"
 
 
+def test_patients_whom_a_table_tells_apart_share_no_exam(tmp_path, scans):
+    listed = pd.DataFrame({"image": scans, "patient": ["ann", "ann", "bea", "bea"]})
+    detect_all(listed, tmp_path / "out", keep="patient", workers=1)
+    exams = load_results(tmp_path / "out").exams
+    assert exams[["input_patient", "views", "marked_views"]].fillna("").to_numpy().tolist() == [
+        ["ann", 2, "L CC | L MLO"],
+        ["bea", 2, ""],
+    ]
+
+
 def test_the_review_page_hangs_by_the_table(tmp_path):
     listed = table(tmp_path, *TABLES["VinDr"])
     recorded(tmp_path / "out", [*gather([listed])[1].values()])

@@ -5,7 +5,7 @@ All identifiers here are digests.
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 _SAID = """id, patient, exam, listed_patient, listed_exam, listed_side, listed_view,
@@ -31,11 +31,12 @@ def settle(db: sqlite3.Connection) -> None:
     exams it joins none, and `group_exams` counts it as missing from them.
     """
     images, alike = db.execute(f"SELECT {_SAID} FROM images").fetchall(), defaultdict(set)
-    for image in images:
-        if (group := group_of(image)).exam:
+    groups = _within_patients(images)
+    for image, group in zip(images, groups, strict=True):
+        if group.exam:
             alike[_listing(image)].add(group)
-    for image in images:
-        group, others = group_of(image), alike[_listing(image)]
+    for image, own in zip(images, groups, strict=True):
+        group, others = own, alike[_listing(image)]
         if not _is_open(image):
             if not group.exam and _unnamed_exam(group.patient) in others:
                 group = _unnamed_exam(group.patient)
@@ -45,6 +46,18 @@ def settle(db: sqlite3.Connection) -> None:
             db.execute(
                 "UPDATE images SET patient = ?, exam = ? WHERE id = ?", [*group, image["id"]]
             )
+
+
+def _within_patients(images: Sequence[Said]) -> list[Group]:
+    """Each image's group. An anonymiser may give one study to people whom a table tells apart."""
+    groups, people = [*map(group_of, images)], defaultdict(set)
+    for image, group in zip(images, groups, strict=True):
+        if image["listed_patient"]:
+            people[group.exam].add(group.patient)
+    return [
+        Group(patient, patient + exam if patient and exam and len(people[exam]) > 1 else exam)
+        for patient, exam in groups
+    ]
 
 
 def _by_itself(image: Said) -> Group:
