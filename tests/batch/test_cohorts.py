@@ -169,6 +169,21 @@ def test_patients_whom_a_table_tells_apart_share_no_exam(tmp_path, scans):
     ]
 
 
+@pytest.mark.parametrize("analysed_again", [False, True])
+def test_a_corrected_view_loses_its_old_modifier(tmp_path, pictures, analysed_again):
+    for view, marked in ("CCID", "CC implant displaced"), ("", "CC implant displaced"), ("CC",) * 2:
+        if analysed_again:
+            (tmp_path / "0.png").touch()
+        listed = table(tmp_path, "image,patient,side,view", f"0.png,7,L,{view}", images=[0])
+        detect_all(listed, tmp_path / "out", spacing_mm=0.2, workers=1)
+        assert load_results(tmp_path / "out").breasts.marked_views.tolist() == [marked]
+
+
+def test_a_specimen_in_a_table_is_no_view(tmp_path):
+    inputs = [Input(tmp_path / view, patient="ann", view=view) for view in ("CC", "SPECIMEN")]
+    assert recorded(tmp_path / "out", inputs).exams.views.tolist() == [1]
+
+
 def test_the_review_page_hangs_by_the_table(tmp_path):
     listed = table(tmp_path, *TABLES["VinDr"])
     recorded(tmp_path / "out", [*gather([listed])[1].values()])

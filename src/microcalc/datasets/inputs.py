@@ -74,6 +74,7 @@ class Input:
             return by_file
         return replace(
             by_file,
+            kind="specimen" if self.view == "SPECIMEN" else by_file.kind,
             side=self.side or by_file.side,
             view=self.view or by_file.view,
             view_modifier=self.view_modifier or by_file.view_modifier,

@@ -183,6 +183,8 @@ class Record:
         """List the inputs that await analysis, and save what tables now say about the others."""
         said = {name: f":{name}" for name in ("listed_as", "cells")}
         said |= {name: f"ifnull(:{name}, {name})" for name in schema.LISTED}
+        modifier = "listed_view_modifier"  # A view that is said anew comes with its own, or none.
+        said[modifier] = f"iif(:listed_view IS NULL, {said[modifier]}, :{modifier})"
         old, new = (f"({', '.join(names)})" for names in (said, said.values()))
         update = f"UPDATE images SET {old} = {new} WHERE path = :path AND {old} IS NOT {new}"
         with self._db as db:
@@ -225,7 +227,10 @@ class Record:
         values = self._digested(values)
         for row in earlier:
             # What a table said holds even when the image is analysed again without that table.
-            values |= {column: values[column] or row[column] for column in schema.LISTED}
+            held = schema.LISTED.keys() - (
+                ["listed_view_modifier"] if values["listed_view"] else []
+            )
+            values |= {column: values[column] or row[column] for column in held}
             self.files.withdraw(row["id"], row["study"])
             db.execute("DELETE FROM findings WHERE id = ?", [row["id"]])
             db.execute("DELETE FROM images WHERE id = ?", [row["id"]])
