@@ -226,6 +226,17 @@ def test_a_gesture_in_one_of_four_views_chooses_it(page, link_to, exams, tmp_pat
     assert stored() == [(["rejected"], True)]
 
 
+def test_a_gesture_chooses_its_view_while_another_is_still_opening(page, link_to, exams, tmp_path):
+    visit(page, link_to(exams((300, 400, 0.9))))
+    press(page, "h", "h")
+    with held(page, "image"):
+        page.keyboard.press("n")
+        page.locator(".pane", has_text="R CC").click()
+    settle(page)
+    press(page, "r")
+    assert [*Store().reviews()] == [read(tmp_path / "colour-3.dcm").pixel_hash]
+
+
 def test_another_hanging_keeps_the_selected_mark(page, link_to, exams):
     visit(page, link_to(exams((50, 200, 0.99), (50, 600, 0.9))))
     press(page, "j", "h", "r")
@@ -319,6 +330,16 @@ def test_a_key_that_was_not_taken_is_named_until_one_is(page, link):
     expect(page.locator("#refusal")).to_be_hidden()
 
 
+def test_a_step_that_was_waiting_leaves_the_notice_of_a_later_key(page, link):
+    visit(page, link)
+    press(page, "a", "r")
+    with held(page, "restore"):
+        page.keyboard.type("uur")
+    settle(page)
+    assert stored() == [([], False)]
+    expect(page.get_by_text("Not taken: Reject (R)")).to_be_visible()
+
+
 def test_three_quick_clicks_undo_three_steps_unless_one_fails(page, link):
     visit(page, link)
     press(page, "a", "r", "f", "f")
@@ -342,9 +363,26 @@ def test_a_sample_size_gives_the_keys_back(page, link_to, scan, results, proposa
     expect(size).not_to_be_focused()
     press(page, "2")
     expect(size).to_have_value("7")
+    expect(page.locator("#refusal")).to_contain_text("The sample size stays 7")
     size.click(position={"x": 5, "y": 10})
     press(page, "r")
     assert stored() == [(["rejected", "rejected"], False)]
+
+
+def test_a_late_backspace_mends_the_sample_size_and_withdraws_nothing(page, link):
+    visit(page, link)
+    press(page, "a", "k")
+    page.get_by_label("Order").select_option("sample")
+    size = page.get_by_label("Sample size")
+    size.press("End")
+    size.press("7")
+    expect(size).not_to_be_focused()
+    press(page, "Backspace")
+    assert stored() == [(["accepted"], False)]
+    expect(size).to_have_value("100")
+    expect(size).not_to_be_focused()
+    press(page, "z", "Backspace")
+    assert stored() == [([], False)]
 
 
 def test_a_list_that_is_closed_unchanged_gives_the_keys_back(page, link):
@@ -387,6 +425,19 @@ def test_a_label_that_is_refused_is_neither_sent_twice_nor_lost_in_silence(page,
     assert stored() == []
 
 
+def test_a_form_that_has_just_closed_takes_no_key_and_no_focus(page, link):
+    visit(page, link)
+    press(page, "l")
+    # The browser tells of the closing only later, which no key from outside is sure to come before.
+    page.evaluate("""() => new Promise((resolve) => {
+      const form = document.querySelector("#remarks");
+      form.addEventListener("close", () => resolve(), { once: true });
+      form.close();
+      document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "l" }));
+    })""")
+    expect(page.get_by_label("Label", exact=True)).to_be_focused()
+
+
 def test_letters_of_another_alphabet_go_by_their_place_on_the_keyboard(page, link):
     def strike(key, code, **held_down):
         event = {"key": key, "code": code, **held_down}
@@ -400,3 +451,5 @@ def test_letters_of_another_alphabet_go_by_their_place_on_the_keyboard(page, lin
     strike("я", "KeyZ", ctrlKey=True)
     strike("a", "KeyQ")  # A French keyboard's letters are what they say.
     assert stored() == [(["accepted", "accepted"], False)]
+    strike(".", "Slash")  # Or the digits of the name that is typed next would reject marks.
+    expect(page.get_by_label("Search")).to_be_focused()

@@ -159,6 +159,24 @@ def test_the_open_image_is_in_the_sample_and_its_row_stays_in_sight(page, link_t
     expect(page.locator("#name")).to_have_text(drawn.name)
 
 
+def test_the_first_digit_of_a_sample_size_leaves_the_open_image(page, link_to, scan, results):
+    paths = [scan(f"{n}.png", n) for n in range(2)]
+    visit(page, link_to(results({path: [] for path in paths})))
+    page.get_by_label("Order").select_option("sample")
+    last = names(page).last.text_content()
+    names(page).last.click()
+    settle(page)
+    # In one go, as a pause would end the number.
+    page.get_by_label("Sample size").evaluate("""(field) => {
+      field.focus();
+      field.select();
+      for (const digit of "15") document.execCommand("insertText", false, digit);
+    }""")
+    press(page, "Enter")
+    expect(page.get_by_label("Sample size")).to_have_value("15")
+    assert page.locator("#name").text_content() == last
+
+
 def test_long_names_leave_every_view_in_the_strip(page, link_to, scan, tmp_path):
     with Record.create(tmp_path / "r", Run(tmp_path, "model")) as record:
         for n in range(4):

@@ -48,14 +48,12 @@ export function queue(step) {
   lastStep = steps++ ? lastStep.then(take) : take();
 }
 
-function unlessAlarmed(action, step) {
-  if (!$("#error").hidden) return panel.refuse(action, "First dismiss the red message.");
-  $("#refusal").hidden = true;
-  return step();
-}
-
 /** Takes the step of a key or a button in its turn, unless one before it has failed. */
-export const inTurn = (action, step) => waitsFor("starting") || queue(() => unlessAlarmed(action, step));
+export function inTurn(action, step) {
+  if (waitsFor("starting")) return;
+  $("#refusal").hidden = true; // Now: by its turn, the notice may be about a later key.
+  queue(() => ($("#error").hidden ? step() : panel.refuse(action, "First dismiss the red message.")));
+}
 
 /** Takes it now or never. */
 export function pass(action, step) {

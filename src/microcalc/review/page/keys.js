@@ -51,9 +51,10 @@ const actionFor = (key) => Object.keys(keyOf).find((action) => keyOf[action] ===
 const kbd = (key) => make("kbd", {}, key);
 
 let clicked, numberEnding;
+let paused; // The number's field that a pause has ended, until the reader turns to something else.
 
-/** Calls `run(action, { held, doubled })` for each key and button. */
-export function bind(run) {
+/** Calls `run(action, { held, doubled })` for each key and button, and `stray()` after a digit that came too late for its field. */
+export function bind(run, stray) {
   for (const [title, lines] of Object.entries(GROUPS)) {
     const line = ([text, keys]) => make("p", {}, make("span", {}, text), ...Object.values(keys).map(kbd));
     $("#keys").append(make("div", {}, make("h3", {}, title), ...lines.map(line)));
@@ -66,21 +67,26 @@ export function bind(run) {
   }
   addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault(); // It would press a button again.
+    // It mends the number, and must not withdraw a decision.
+    if (paused && ["Backspace", "Delete"].includes(event.key)) return paused.focus();
+    if (!/^\d$/.test(event.key) || event.target === paused) paused = undefined;
     const action = !isForControl(event) && actionOf(event);
     if (!action) return;
     event.preventDefault();
     if (event.target.matches("select, input")) event.target.blur();
     run(action, { held: event.repeat });
+    if (paused) stray();
   }, { capture: true });
   releaseControls();
 }
 
 /** A control that kept the focus once the reader is done with it would swallow the keys, or be pressed by Enter. */
 function releaseControls() {
-  addEventListener("pointerdown", ({ target }) => { clicked = target; }, { capture: true });
+  addEventListener("pointerdown", ({ target }) => { [clicked, paused] = [target, undefined]; }, { capture: true });
   addEventListener("focusout", ({ target }) => { if (target === clicked) clicked = undefined; });
   addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
-  addEventListener("close", () => document.activeElement.blur(), { capture: true });
+  // This comes late, when a key may already have opened a form or the search.
+  addEventListener("close", () => $("dialog[open], #search:focus") || document.activeElement.blur(), { capture: true });
   // A list that is worked by keys keeps them: it changes at the first letter of the word being typed.
   addEventListener("change", ({ target }) => target === clicked && target.matches("select") && target.blur());
   // The key that closes an open list is not told to the page until it comes up.
@@ -88,12 +94,15 @@ function releaseControls() {
   // Digits are also decisions, so only a pause tells that a number is whole.
   addEventListener("input", ({ target }) => {
     clearTimeout(numberEnding);
-    if (target.type === "number" && target.value) numberEnding = setTimeout(() => target.blur(), NUMBER_ENDS_MS);
+    if (target.type === "number" && target.value) numberEnding = setTimeout(() => {
+      if (document.activeElement === target) (paused = target).blur();
+    }, NUMBER_ENDS_MS);
   });
 }
 
 function isForControl({ key, target, ctrlKey, metaKey }) {
   if ($("dialog[open]")) return true;
+  if (target.closest("dialog")) return false; // One that has closed keeps the focus for a moment.
   if (target.matches("button, [type=range]")) return /^(Enter|Arrow)/.test(key);
   if (!target.matches("select, input")) return false;
   if (["Enter", "Escape"].includes(key)) {
@@ -104,9 +113,15 @@ function isForControl({ key, target, ctrlKey, metaKey }) {
   return target.type !== "number" || ctrlKey || metaKey || EDITS_A_NUMBER.test(key);
 }
 
+/** A letter of another alphabet stands for the key that an English keyboard has in its place. */
+function inEnglish({ key, code, shiftKey }) {
+  // So do the full stop and the comma, which such letters have pushed onto the key of the slash.
+  if (code === "Slash" && (NOT_LATIN.test(key) || [".", ","].includes(key))) return shiftKey ? "?" : "/";
+  return NOT_LATIN.test(key) ? (AT_PLACE[code] ?? code.replace("Key", "")) : key;
+}
+
 function actionOf(event) {
-  // A letter of another alphabet stands for the key that an English keyboard has in its place.
-  const key = NOT_LATIN.test(event.key) ? (AT_PLACE[event.code] ?? event.code.replace("Key", "")) : event.key;
+  const key = inEnglish(event);
   // Many layouts type brackets with AltGr or Option, so Alt does not rule a key out.
   if ((event.ctrlKey && !event.altKey) || event.metaKey) return { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
   if (event.altKey && !"[]".includes(key)) return;

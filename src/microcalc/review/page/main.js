@@ -111,13 +111,15 @@ const RESIZING = ["shrink", "grow"];
 const ONCE_A_CLICK = [...Object.keys({ ...ON_A_MARK, ...FINISHING }), "add", "remark"].filter((action) => !RESIZING.includes(action));
 const ONCE_A_PRESS = [...ONCE_A_CLICK, "undo", "redo"];
 
-bind((action, { held, doubled }) => {
+function act(action, { held, doubled }) {
   if ((held && ONCE_A_PRESS.includes(action)) || (doubled && ONCE_A_CLICK.includes(action))) return;
   if (action in ANY_TIME) ANY_TIME[action]();
   else if (action in ON_A_MARK) gate.pass(action, () => decideOnMark(action));
   else if (action in FINISHING) gate.pass(action, () => session.image && FINISHING[action]());
   else if (session.image) ON_AN_IMAGE[action]();
-});
+}
+
+bind(act, () => panel.warn(`The sample size stays ${$("#sample-size").value}: after a pause, a digit is a key. U undoes a decision.`));
 
 stage.handlers.draw = session.draw;
 stage.handlers.touch = ({ image }) => session.choose(image);

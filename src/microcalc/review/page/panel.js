@@ -31,6 +31,13 @@ export function refuse(action, cause) {
   $("#refusal").hidden = false;
 }
 
+/** Stays as long as a refusal does, and joins one that is shown. */
+export function warn(text) {
+  const shown = $("#refusal").hidden ? "" : $("#refusal").textContent;
+  if (!shown.includes(text)) $("#refusal").textContent = `${shown} ${text}`.trim();
+  $("#refusal").hidden = false;
+}
+
 /** Takes the image's place. */
 export function notice(title, text = "") {
   $("#notice h2").textContent = title;

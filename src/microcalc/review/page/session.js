@@ -128,7 +128,8 @@ async function load(wanted) {
 
 /** Turns at once to another of the views that hang together. The reader is already looking at it. */
 export function choose(hung) {
-  if (hung === image || gate.waitsFor("opening")) return;
+  if (hung.key.name === row.name) return;
+  if (gate.waitsFor("opening")) return open(worklist.named(hung.key.name));
   moves++;
   turnTo(worklist.named(hung.key.name));
   panel.say("");

@@ -41,8 +41,9 @@ export function start(all, onChoose) {
     $("#search").value = "";
     set("#filter", $("#filter").value === "unanalysed" ? "all" : "unanalysed");
   };
-  $("#filters").oninput = ({ target }) => {
-    refilter();
+  $("#filters").oninput = refilter;
+  // Not at each digit of a size: the first alone makes a sample that leaves nearly every image out.
+  $("#filters").onchange = ({ target }) => {
     const sampled = !$("#sampling").hidden && target.matches("#order, #sample-size");
     if (sampled && listed.length && !listed.includes(current)) choose(first());
   };
