@@ -1,5 +1,6 @@
 """What is no cluster is named, and costs no cluster its mark."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -33,8 +34,8 @@ def test_every_suspicious_shape_is_a_cluster_and_nothing_else(shape, spacing_mm)
         findings_with(shape(rng, spread, 0.085, 14), spacing_mm=spacing_mm)
         for spread in [*distributions.DISTRIBUTIONS] * 2
     ]
-    # Specks or casts in a row can pass for an artery or a scratch; the model's card has the rates.
-    allowed = 4 if (shape, spacing_mm) == (clusters.dot_dash, 0.2) else 2
+    # At 0.2 mm, casts in a row are hard to tell from an artery; the model's card has the rates.
+    allowed = 2 if spacing_mm == 0.2 else 1
     assert sum(not each.clusters for each in found) <= allowed
     assert sum(bool(each.others) for each in found) <= allowed
 
@@ -54,7 +55,7 @@ def test_every_suspicious_shape_is_a_cluster_and_nothing_else(shape, spacing_mm)
 def test_a_mimic_is_named_and_not_marked(shape, kind):
     rng = np.random.default_rng(0)
     found = [findings_with(shape(rng)) for _ in range(TRIES)]
-    assert sum(bool(each.clusters) for each in found) <= 2
+    assert sum(bool(each.clusters) for each in found) <= 1
     assert sum({other.kind for other in each.others} == {kind} for each in found) >= 7
 
 
@@ -63,6 +64,27 @@ def test_a_cluster_beside_a_mimic_is_marked(shape):
     rng = np.random.default_rng(1)
     plain = (clusters.fine_pleomorphic(rng, distributions.grouped, 0.085, 10) for _ in range(TRIES))
     assert sum(not findings_with(cluster, shape(rng)).clusters for cluster in plain) <= 1
+
+
+@pytest.mark.parametrize("spacing_mm", [0.07, 0.1, 0.2])
+def test_nine_plain_rows_of_casts_in_ten_are_marked(spacing_mm):
+    """Drawn here with straight strokes, which the simulator does not use."""
+    rng, normal, marked = np.random.default_rng(0), tissue(spacing_mm), 0
+    noise = normal.noise_at(SITE[None])[0] / normal.gain
+    for _ in range(TRIES):
+        canvas, along = np.zeros((1000, 1000), np.float32), np.exp(7j * rng.random())
+        ends_mm = np.column_stack([rng.uniform(0.8, 1.3, 6), rng.uniform(1, 2.4, 6)]).cumsum() - 8
+        ends = np.rint((500 + 500j + 40 * along * ends_mm).view(float)).astype(np.int32)
+        cv2.polylines(canvas, ends.reshape(-1, 2, 2), False, 1, int(rng.integers(8, 16)))
+        zoom = 0.025 / spacing_mm
+        row = cv2.resize(
+            cv2.GaussianBlur(canvas, None, 2.4), None, None, zoom, zoom, cv2.INTER_AREA
+        )
+        left, top = (normal.to_stored(SITE) - len(row) / 2).astype(int)
+        pixels = normal.image.pixels.astype(np.float32)
+        pixels[top:, left:][: len(row), : len(row)] += row * noise * rng.uniform(10, 20)
+        marked += bool(detect(replace(normal.image, pixels=pixels)).clusters)
+    assert marked >= 9
 
 
 def test_a_normal_breast_has_nothing_else_in_it():

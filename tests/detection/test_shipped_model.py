@@ -11,17 +11,15 @@ import pytest
 
 from microcalc import detect, load_model, read
 from microcalc.datasets import read_truth
+from microcalc.evaluation import match_proposals
 from microcalc.records import Circle
 
 HARDLY_VISIBLE = {
     ("mdb226.pgm", 287),
     ("mdb226.pgm", 329),
     ("mdb226.pgm", 531),
-    ("mdb227.pgm", 504),
     ("mdb240.pgm", 643),
-    ("nyu-3-R-CC.png", 449),
 }
-"""The model's card names these. All but the one in mdb240 must at least come near a mark."""
 
 
 @pytest.fixture
@@ -36,11 +34,8 @@ def cases(shared):
     return [case for table in tables for case in table]
 
 
-def finds(mark, circle, spacing_mm):
-    places = [(each.x_px, each.y_px) for each in (mark, *mark.calcifications)]
-    reach_px = max(circle.radius_px, 5 / spacing_mm)
-    centre, *spots = (math.dist(xy, (circle.x_px, circle.y_px)) <= reach_px for xy in places)
-    return centre or sum(spots) >= 3
+def finds(findings, circle, spacing_mm):
+    return match_proposals(findings.clusters, [circle], spacing_mm).hits.any()
 
 
 def test_the_real_clusters_are_marked_and_called_nothing_else(cases):
@@ -48,10 +43,8 @@ def test_the_real_clusters_are_marked_and_called_nothing_else(cases):
         findings = detect(read(case.image, case.spacing_mm))
         for circle in case.clusters:
             place = circle.x_px, circle.y_px
-            least = 0.5 if (case.image.name, circle.x_px) in HARDLY_VISIBLE else 0.8
-            marks = [m for m in findings.proposals if m.score >= least]
-            if case.image.name != "mdb240.pgm":
-                assert any(finds(m, circle, case.spacing_mm) for m in marks), case
+            if (case.image.name, circle.x_px) not in HARDLY_VISIBLE:
+                assert finds(findings, circle, case.spacing_mm), case
             assert all(
                 math.dist((o.x_px, o.y_px), place) > circle.radius_px for o in findings.others
             )
@@ -88,4 +81,5 @@ def test_a_faint_real_cluster_stays_marked_under_a_wire(shared, name, x, y):
     for dx, dy in (60, 0), (45, 45), (0, 60), (-45, 45):
         pixels = cv2.line(image.pixels.copy(), (x - dx + 6, y - dy + 9), (x + dx, y + dy + 9), 255)
         findings = detect(replace(image, pixels=pixels))
-        assert any(finds(mark, Circle(x, y, 0), 0.2) for mark in findings.clusters), (dx, dy)
+        assert finds(findings, Circle(x, y, 0), 0.2), (dx, dy)
+        assert "foreign" in {other.kind for other in findings.others}

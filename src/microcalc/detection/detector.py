@@ -11,12 +11,11 @@ from microcalc.detection.classify import Spots, classify, spot_features
 from microcalc.detection.confirm import confirm
 from microcalc.detection.describe import describe
 from microcalc.detection.enhance import enhance
-from microcalc.detection.examine import examine, joined
+from microcalc.detection.examine import examine, map_proposals
 from microcalc.detection.group import Proposals, group
-from microcalc.detection.maps import Maps, look
+from microcalc.detection.maps import Maps
 from microcalc.detection.others.arteries import measure_arteries
 from microcalc.detection.others.regions import find_others
-from microcalc.detection.painting import painted_out
 from microcalc.detection.prepare import Tissue, prepare
 from microcalc.detection.refine import refine
 from microcalc.detection.segment import Candidates, segment
@@ -56,7 +55,7 @@ class Trace:
         grouped: The proposals, with their summed probabilities as evidence.
         confirmed: The same after the context network.
         maps: What the picture network saw; None for a model without one.
-        proposals: The proposals with their final evidence.
+        proposals: Those that it saw, with their final evidence.
         clusters: Every proposal as a `Cluster`, scored and outlined in stored pixels.
         others: The arteries, coarse calcifications and foreign objects.
 
@@ -98,11 +97,11 @@ class Trace:
 
     @_stage
     def maps(self) -> Maps | None:
-        return look(self.confirmed, self.tissue, self.model.picture)
+        return map_proposals(self.confirmed, self.tissue, self.model)
 
     @_stage
     def proposals(self) -> Proposals:
-        return examine(self.confirmed, self.maps, self._without) if self.maps else self.confirmed
+        return examine(self.confirmed, self.tissue, self.maps, self.model.join)
 
     @_stage
     def clusters(self) -> tuple[Cluster, ...]:
@@ -124,10 +123,6 @@ class Trace:
             enhanced=self.enhanced, candidates=self.candidates, features=self.features
         )
         return other
-
-    def _without(self, cells: Array) -> Proposals:
-        cleared = replace(self, tissue=painted_out(self.tissue, self.enhanced, cells))
-        return joined(cleared.confirmed, cleared.maps)
 
 
 def trace(image: Mammogram, model: Model | str | os.PathLike[str] = "default") -> Trace:

@@ -22,7 +22,6 @@ _WEIGHTS = np.array([1, 0.3])
 # They hardly count towards a proposal's place, or a wire would draw it off the cluster beside it.
 _PLACING_WEIGHTS = np.array([1, 0.02])
 _SPOTS_SIGMA_MM = 2.0
-_BOLD_HEIGHTS, _BOLD_COUNTS = (13, 23), (0.8, 2)
 
 
 @dataclass(frozen=True)
@@ -38,23 +37,13 @@ class Proposals:
     @property
     def mimicry(self) -> Array:
         """From 0 to 1, how much each one's spots look like mimics, and not like calcifications."""
-        sums = self._sums(self.spots.probabilities)
+        spots, sigma_px = self.spots, _SPOTS_SIGMA_MM / WORKING_MM
+        sums, _ = _sums_around(self.centres, spots.xy, spots.probabilities, sigma_px)
         mimicry: Array = sums[:, 1] / np.maximum(sums.sum(axis=1), _LEAST_PROBABILITY)
         return mimicry
 
-    @property
-    def boldness(self) -> Array:
-        """From 0 to 1, how surely each one has several spots too bright to be mere tissue."""
-        bold = np.interp(self.spots.heights[:, :1], _BOLD_HEIGHTS, (0, 1)).astype(np.float32)
-        counts = self._sums(bold * self.spots.probabilities).sum(axis=1)
-        boldness: Array = np.interp(counts, _BOLD_COUNTS, (0, 1))
-        return boldness
-
     def __getitem__(self, chosen: Array) -> Self:
         return replace(self, centres=self.centres[chosen], evidence=self.evidence[chosen])
-
-    def _sums(self, values: Array) -> Array:
-        return _sums_around(self.centres, self.spots.xy, values, _SPOTS_SIGMA_MM / WORKING_MM)[0]
 
 
 def group(spots: Spots, settings: Grouping) -> Proposals:

@@ -47,6 +47,12 @@ class Tissue:
         """In the stored image's grey levels."""
         return float(np.median(self.noise[self.cells > 0])) / self.gain
 
+    @property
+    def cell_centres(self) -> Array:
+        """The (x, y) of every cell of tissue, in working pixels."""
+        cell_px = np.divide(self.pixels.shape, self.cells.shape)
+        return np.asarray((np.argwhere(self.cells) + 0.5) * cell_px - 0.5)[:, ::-1]
+
     def to_stored(self, xy: Array) -> Array:
         """Rows of (x, y) in working pixels, as pixels of the stored image."""
         stored: Array = (xy + 0.5) * self.step_px + self.corner_px - 0.5

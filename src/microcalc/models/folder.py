@@ -14,14 +14,14 @@ from microcalc import __version__
 from microcalc.ammlp import Perceptron
 from microcalc.errors import MicrocalcError
 from microcalc.models.calibration import Calibration
-from microcalc.models.model import PERCEPTRONS, Model
+from microcalc.models.model import STORED_AS_TENSORS, Model
 from microcalc.models.picture import PictureNetwork
 from microcalc.models.settings import Section, Stages
 from microcalc.records import Array
 
 log = logging.getLogger("microcalc")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = ("default", "paper")
 DESCRIPTION, WEIGHTS, PICTURE, CARD = (
     "model.json",
@@ -108,7 +108,7 @@ def _load(folder: Path, text: bytes) -> Model:
         tensors = safetensors.numpy.load_file(folder / WEIGHTS)
         model = Model(
             about.stages,
-            **{name: _network(tensors, name) for name in PERCEPTRONS},
+            **{name: _network(tensors, name) for name in STORED_AS_TENSORS},
             picture=PictureNetwork((folder / PICTURE).read_bytes()) if about.has_picture else None,
             calibration=about.calibration,
             seen=frozenset(about.seen),

@@ -2,19 +2,20 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import to_json
 
 from microcalc.ammlp import Perceptron
 from microcalc.models.calibration import Calibration
 from microcalc.models.picture import PictureNetwork
-from microcalc.models.settings import Stages
+from microcalc.models.settings import Examination, Stages
 from microcalc.records import Array
 
 PERCEPTRONS = ("classifier", "detail", "context")
+STORED_AS_TENSORS = (*PERCEPTRONS, "join")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Model:
         picture: The convolutional network that looks at each proposal.
         calibration: What turns evidence into scores.
         name: That of its folder.
+        join: The one layer that weighs the context and picture networks' log-odds. Without it,
+            their plain mean counts.
 
     Example:
         model = microcalc.load_model()
@@ -44,13 +47,14 @@ class Model:
     seen: frozenset[str] = field(default=frozenset(), repr=False)
     """The pixel hashes of the images that it was trained or calibrated on."""
     name: str = "unsaved"
+    join: Perceptron | None = field(default=None, repr=False)
 
     @property
     def tensors(self) -> dict[str, Array]:
         """The perceptrons' weights and biases, by the names under which they are stored."""
         return {
             f"{name}.{part}.{layer}": array
-            for name in PERCEPTRONS
+            for name in STORED_AS_TENSORS
             if (network := getattr(self, name))
             for part in ("weights", "biases")
             for layer, array in enumerate(getattr(network, part))
@@ -60,6 +64,11 @@ class Model:
     def digest(self) -> str:
         """A hash of all that decides the findings. A loaded model keeps its stored one."""
         return self.digest_with({"stages": self.stages, "calibration": self.calibration})
+
+    def examining_all(self) -> Self:
+        """The model with no proposal kept from its picture network, as for fitting its scores."""
+        stages = self.stages.model_copy(update={"examination": Examination(min_score=0)})
+        return replace(self, stages=stages)
 
     def digest_with(self, settings: Mapping[str, Any]) -> str:
         """The hash of the networks, and of the `stages` and `calibration` as they are given."""

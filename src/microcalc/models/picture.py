@@ -15,11 +15,15 @@ class PictureNetwork:
 
     graph: bytes = field(repr=False)
 
-    def logits(self, picture: Array) -> Array:
-        """For a picture of any size in steps of 16 pixels, one map for each of `MAPS`."""
-        (maps,) = _session(self.graph).run(None, {"picture": picture[None, None].copy()})
-        logits: Array = maps[0]
-        return logits
+    @property
+    def maps_calcifications(self) -> bool:
+        """Whether it also gives a map of single calcifications."""
+        return len(_session(self.graph).get_outputs()) > 1
+
+    def logits(self, picture: Array) -> tuple[Array, Array | None]:
+        """The `MAPS` of a picture whose sides are multiples of 16, and that of calcifications."""
+        maps, *fine = _session(self.graph).run(None, {"picture": picture[None, None].copy()})
+        return maps[0], fine[0][0, 0] if fine else None
 
 
 @lru_cache(maxsize=8)

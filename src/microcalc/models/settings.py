@@ -38,8 +38,16 @@ class Grouping(Section):
     """The least such sum that makes a proposal."""
 
 
+class Examination(Section):
+    min_score: float = Field(default=0.2, ge=0, le=1)
+    """The picture network sees the proposals that score this much without it."""
+    fewest: int = Field(default=3, ge=1)
+    """It always sees so many of an image's best ones."""
+
+
 class Stages(Section):
     enhancement: Enhancement = Enhancement()
     segmentation: Segmentation = Segmentation()
     classification: Classification = Classification()
     grouping: Grouping = Grouping()
+    examination: Examination = Examination()

@@ -78,30 +78,32 @@ def fine_linear(rng: Generator, spread: Distribution, sigma_mm: float, height: f
 
 
 def dot_dash(rng: Generator, spread: Distribution, sigma_mm: float, height: float) -> Sketch:
-    """Casts end to end, in one duct or a tree of them. Unlike a drawn line's, no two are alike."""
-    ducts = duct_tree(rng, branches=rng.choice([0, 0, 0, 0, 0, 1, 3]))
-    middle_mm, width_mm = np.vstack(ducts).mean(axis=0), rng.uniform(0.16, 0.5)
-    longest_mm, gap_mm, wobble_mm = rng.uniform(1, 3), rng.uniform(0.3, 1.2), rng.uniform(0, 0.1)
+    """Casts end to end: from plain rods in one straight duct to ragged ones in a tree of ducts."""
+    ragged = max(rng.uniform(-0.5, 1), 0.05)
+    ducts = duct_tree(rng, branches=rng.choice([0, 0, 1, 3]) * (ragged > 0.3), bend=0.22 * ragged)
+    middle_mm, width_mm = np.vstack(ducts).mean(axis=0), rng.uniform(0.16, 0.45)
+    longest_mm, gap_mm = rng.uniform(1, 3.5), rng.uniform(0.3, 1.4)
+    wobble_mm, unevenness = 0.1 * ragged, 0.3 * ragged * rng.random()
     bodies = []
     for duct in ducts:
         wobble = np.column_stack([waves(rng, len(duct), 0.5) for _ in "xy"])
-        beading = np.exp(rng.uniform(0.03, 0.3) * waves(rng, len(duct), 0.4)).clip(0.5, 1.5)
+        beading = np.exp(unevenness * waves(rng, len(duct), 0.4)).clip(0.5, 1.5)
         beads = np.column_stack([duct - middle_mm + wobble_mm * wobble, width_mm / 2 * beading])
         # Casts and gaps take turns.
-        casts_mm = rng.uniform(0.1, longest_mm, len(duct))
-        gaps_mm = width_mm + gap_mm * rng.uniform(0.2, 1.3, len(duct))
+        casts_mm = longest_mm * rng.uniform(max(0.4 - ragged, 0.04), 1, len(duct))
+        gaps_mm = width_mm + gap_mm * rng.uniform(0.6 - 0.4 * ragged, 1.3, len(duct))
         ends = np.ceil(np.column_stack([casts_mm, gaps_mm]) / STEP_MM).cumsum().astype(int)
         bodies += np.split(beads, ends[ends < len(duct)])[::2]
-    return _solid(rng, bodies, _FAINTEST_DUCT + height)
+    return _solid(rng, bodies, rng.uniform(0.8, 1.6) * _FAINTEST_DUCT + height, ragged)
 
 
 SHAPES = {
-    punctate: 46,
-    amorphous: 13,
+    punctate: 40,
+    amorphous: 16,
     fine_pleomorphic: 18,
     coarse_heterogeneous: 8,
     fine_linear: 13,
-    dot_dash: 8,
+    dot_dash: 16,
 }
 
 
@@ -146,9 +148,9 @@ def _grains(rng: Generator, xy_mm: Array, sizes_mm: Array) -> list[Array]:
     return [grain[: rng.integers(2, _MOST_BEADS + 1)] for grain in beads]
 
 
-def _solid(rng: Generator, bodies: list[Array], height: float) -> Sketch:
-    """Bodies of beads, each of its own density. The thicker a bead, the brighter."""
-    densities = rng.lognormal(0, rng.uniform(0.05, 0.4), len(bodies))
+def _solid(rng: Generator, bodies: list[Array], height: float, unlike: float = 1) -> Sketch:
+    """Bodies of beads, more or less `unlike` in density. The thicker a bead, the brighter."""
+    densities = rng.lognormal(0, (0.3 + 0.7 * unlike) * rng.uniform(0.05, 0.4), len(bodies))
     beads = np.vstack(bodies)
     heights = densities.repeat([len(body) for body in bodies]) * beads[:, 2] ** rng.uniform(0, 0.8)
     sketch = Sketch(beads[:, :2], beads[:, 2]).with_beads(heights, rng.random())

@@ -43,10 +43,10 @@ def regional(rng: Generator, count: int, room_mm: float) -> Places:
 DISTRIBUTIONS = {grouped: 57, clumped: 11, linear: 16, segmental: 9, regional: 7}
 
 
-def duct_tree(rng: Generator, branches: int) -> list[Array]:
+def duct_tree(rng: Generator, branches: int, bend: float = 0.22) -> list[Array]:
     """The paths of a duct and its branches, which fan out from the nipple's side."""
     angle = rng.uniform(0, 2 * np.pi)
-    ducts = [path(rng, rng.uniform(8, 24), rng.uniform(0.03, 0.22), 2, angle)]
+    ducts = [path(rng, rng.uniform(8, 24), rng.uniform(0, bend + 0.02), 2, angle)]
     for _ in range(branches):
         branch = path(
             rng, rng.uniform(4, 14), rng.uniform(0.05, 0.3), 2, angle + rng.normal(0, 0.6)

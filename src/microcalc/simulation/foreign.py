@@ -83,12 +83,12 @@ def annotation(rng: Generator) -> Sketch:
     """A viewer's outline, ruler or scar marker: whole, dashed or dotted."""
     spine = oval(rng, rng.uniform(4, 14), 0.5)
     if rng.random() < 0.5:
-        ends = rng.uniform(6, 18) * heading(np.array(rng.choice([0, rng.uniform(0, np.pi)])))
+        ends = rng.uniform(10, 20) * heading(np.array(rng.choice([0, rng.uniform(0, np.pi)])))
         spine = polyline(np.array([-ends, ends]))
     period = round(rng.uniform(0.8, 3) / STEP_MM)
     drawn = np.arange(len(spine)) % period <= rng.choice([0, 0.5, 1, 1]) * period
     sketch = Sketch(spine[drawn], between(rng, 0.05, 0.3), opaque=True, sharp=True)
-    return sketch.with_beads(min(rng.uniform(0.5, 1.6), 1), 0)
+    return sketch.with_beads(min(rng.uniform(0.7, 1.6), 1), 0)
 
 
 def text(rng: Generator) -> Sketch:

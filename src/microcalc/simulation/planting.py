@@ -14,6 +14,7 @@ from microcalc.records import Array, Circle, Mammogram, OtherKind
 from microcalc.simulation import benign, clusters, foreign
 from microcalc.simulation.chance import between, heading, pick
 from microcalc.simulation.distributions import DISTRIBUTIONS
+from microcalc.simulation.lifted import Lifted
 from microcalc.simulation.lobes import HEIGHT, LONG, draw
 from microcalc.simulation.sketch import Sketch
 
@@ -43,8 +44,10 @@ class Planting(Section):
     """Groups of one or two specks, on average; the number varies, as it does between breasts."""
     mimics: int = Field(default=5, ge=0)
     """Arteries, coarse calcifications, foreign objects and fibres; also on average."""
-    covered_share: float = Field(default=0.2, ge=0, le=1)
+    covered_share: float = Field(default=0.3, ge=0, le=1)
     """The share of clusters with a mimic on or beside them, if there are mimics at all."""
+    lifted_share: float = Field(default=0.3, ge=0, le=1)
+    """The share of clusters that are real ones, lifted from other images, if there are any."""
     speckled_share: float = Field(default=0.25, ge=0, le=1)
     """The share of images that get faint lone specks all over, as from dust."""
     contrast: float = Field(default=5.0, gt=0)
@@ -91,7 +94,7 @@ class Placed(NamedTuple):
 
 
 def plant(
-    tissue: Tissue, rng: Generator, settings: Planting | None = None
+    tissue: Tissue, rng: Generator, settings: Planting | None = None, lifted: Sequence[Lifted] = ()
 ) -> tuple[Mammogram, Sequence[Planted]]:
     """Add simulated clusters and their look-alikes to an image's tissue.
 
@@ -99,6 +102,7 @@ def plant(
         tissue: The image, as `microcalc.detection.prepare.prepare` returns it.
         rng: The generator that chooses their shapes and places.
         settings: What to plant; by default `Planting()`.
+        lifted: Real clusters, to plant in place of some simulated ones.
 
     Returns:
         A copy of the image, in floats, and what was planted in it.
@@ -108,10 +112,9 @@ def plant(
         image, planted = plant(normal, np.random.default_rng(0), Planting(clusters=3))
     """
     settings = settings or Planting()
-    cell_px = np.divide(tissue.pixels.shape, tissue.cells.shape)
-    places = ((np.argwhere(tissue.cells) + 0.5) * cell_px - 0.5)[:, ::-1]
+    places = tissue.cell_centres
     optics_mm = rng.uniform(0.02, 0.075) if tissue.has_detail else rng.uniform(0.035, 0.095)
-    plan = list(_plan(tissue, places, rng, settings))
+    plan = list(_plan(tissue, places, rng, settings, lifted))
     image, planted = expose(tissue, plan, optics_mm, headroom=rng.uniform(0.05, 0.5))
     if rng.random() < settings.speckled_share:
         planted.append(_speckle(image.pixels, tissue, places, rng, settings))
@@ -137,7 +140,9 @@ def expose(
     return replace(tissue.image, pixels=pixels), planted
 
 
-def _plan(tissue: Tissue, places: Array, rng: Generator, settings: Planting) -> Iterator[Placed]:
+def _plan(
+    tissue: Tissue, places: Array, rng: Generator, settings: Planting, lifted: Sequence[Lifted]
+) -> Iterator[Placed]:
     roles: list[Role] = ["cluster"] * settings.clusters
     roles += [pick(rng, _MIMICS) for _ in range(rng.integers(2 * settings.mimics + 1))]
     roles += ["strays"] * int(rng.integers(2 * settings.strays + 1))
@@ -150,8 +155,12 @@ def _plan(tissue: Tissue, places: Array, rng: Generator, settings: Planting) -> 
             covered = settings.mimics > 0 and rng.random() < settings.covered_share
             # Under a wire, a cluster too faint to see would teach that a wire is a cluster.
             height = max(height, settings.contrast) if covered else height
-            sketch = shape(rng, pick(rng, DISTRIBUTIONS), settings.sigma_mm, height)
-            yield Placed(role, shape.__name__, sketch, site)
+            if lifted and rng.random() < settings.lifted_share:
+                real = lifted[int(rng.integers(len(lifted)))]
+                yield Placed(role, "lifted", real.sketch(rng), site)
+            else:
+                sketch = shape(rng, pick(rng, DISTRIBUTIONS), settings.sigma_mm, height)
+                yield Placed(role, shape.__name__, sketch, site)
             if covered:
                 aside_mm = rng.uniform(1, 7) * heading(np.array(rng.uniform(0, 2 * np.pi)))
                 beside = np.clip(site + aside_mm / WORKING_MM, places.min(0), places.max(0))

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from microcalc.detection.prepare import COARSEST_WITH_DETAIL_MM, WORKING_MM, Tissue
 from microcalc.records import Array, Mammogram
+from microcalc.simulation.chance import between
 
 _VIEW_PX = 900
 # Of JPEG. On coarse pixels a lower quality is refused, and a higher one changes next to nothing.
@@ -45,14 +46,25 @@ def as_digital(tissue: Tissue, rng: Generator) -> Mammogram:
     return Mammogram(pixels + _noise(pixels.shape, rng) * equal * rng.uniform(0.3, 1.5), spacing_mm)
 
 
+def shrunk(image: Mammogram, zoom: float, rng: Generator) -> Mammogram:
+    """With fewer pixels: as a coarser detector gives it or, at times, a careless resizing."""
+    method = cv2.INTER_LINEAR if zoom > 0.3 and rng.random() < 0.2 else cv2.INTER_AREA
+    pixels = cv2.resize(image.pixels.astype(np.float32), None, None, zoom, zoom, method)
+    y_mm, x_mm = image.spacing
+    return Mammogram(pixels, (y_mm / zoom, x_mm / zoom))
+
+
 def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
     """The image as another scanner might give it, and as someone might then export it.
 
     `noise` is the image's own, in its grey levels. Each change is often left out, as it is in life.
     """
     pixels: Array = image.pixels.astype(np.float32)
-    if rng.random() < 0.3:
+    fine = max(image.spacing) <= COARSEST_WITH_DETAIL_MM
+    if rng.random() < 0.25:
         pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.35, 0.8))
+    elif fine and rng.random() < 0.08:
+        pixels = cv2.medianBlur(pixels, 3)
     if rng.random() < 0.2:
         pixels += _noise(pixels.shape, rng) * (noise * rng.uniform(0.2, 0.9))
     if rng.random() < 0.2:
@@ -61,13 +73,14 @@ def rescan(image: Mammogram, noise: float, rng: Generator) -> Mammogram:
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
     if rng.random() < 0.1:
         pixels = _resized(pixels, rng)
+    # Eight bits span a whole view, so a piece of one may have far fewer levels.
+    white = min(np.ptp(pixels) / noise * between(rng, 1, 6), 255)
     pixels = cv2.normalize(pixels, pixels, 0, 1, cv2.NORM_MINMAX).clip(0, 1)
     if rng.random() < 0.2:
         pixels = cv2.pow(pixels, rng.lognormal(0, 0.35))
-    if rng.random() < 0.4:
-        fine = max(image.spacing) <= COARSEST_WITH_DETAIL_MM
+    if rng.random() < 0.5:
         qualities = _FINE_QUALITIES if fine else _COARSE_QUALITIES
-        return replace(image, pixels=_exported(pixels, qualities, rng))
+        return replace(image, pixels=_exported(white * pixels, image.shape_at(1), qualities, rng))
     return replace(image, pixels=(pixels * 2 ** rng.uniform(9, 15.9) + 0.5).astype(np.uint16))
 
 
@@ -80,15 +93,18 @@ def _resized(pixels: Array, rng: Generator) -> Array:
     return pixels
 
 
-def _exported(pixels: Array, qualities: tuple[int, int], rng: Generator) -> Array:
+def _exported(
+    pixels: Array, shape_mm: tuple[int, int], qualities: tuple[int, int], rng: Generator
+) -> Array:
     """In eight bits, and perhaps with CLAHE, equalised, or as a JPEG."""
-    levels: Array = cv2.convertScaleAbs(pixels, alpha=255)
-    if rng.random() < 0.3:
-        tiles = (int(rng.integers(3, 10)),) * 2
-        levels = cv2.createCLAHE(rng.uniform(1, 4), tiles).apply(levels)
-    elif rng.random() < 0.12:
+    levels: Array = cv2.convertScaleAbs(pixels)
+    if rng.random() < 0.33:
+        down, across = np.ceil(np.divide(shape_mm, rng.uniform(12, 36))).astype(int).tolist()
+        limit = between(rng, 1, 4) if rng.random() < 0.6 else between(rng, 4, 40)
+        levels = cv2.createCLAHE(limit, (across, down)).apply(levels)
+    elif rng.random() < 0.2:
         levels = cv2.equalizeHist(levels)
-    if rng.random() < 0.65:
+    if rng.random() < 0.55:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*qualities))]
         encoded = cv2.imencode(".jpg", levels, quality)[1]
         levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))

@@ -1,6 +1,8 @@
 """Scores fitted to the false marks on normal images that a model has not seen."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,17 +11,18 @@ import numpy as np
 from microcalc.detection import Trace
 from microcalc.detection.describe import distinct_evidence
 from microcalc.detection.prepare import prepare
+from microcalc.errors import MicrocalcError
 from microcalc.models import Calibration, Model, Scale
 from microcalc.records import Array
-from microcalc.training.scales import fit_scale, weighed
+from microcalc.training.scales import fit_scale, typical, weighed
 from microcalc.training.sources import Source, in_parallel, unseen
 
 FEWEST_NORMALS = 20
-_FEWEST_OF_A_SIZE = 6
+_FEWEST_OF_A_SIZE, _FEWEST_OF_A_SCANNER = 6, 3
 
 
 class FalseMarks(NamedTuple):
-    """The evidence of the proposals in one normal image. Those that would join count once."""
+    """The evidence of the proposals in a normal image. Those that would join count once."""
 
     source: Source
     evidence: Array
@@ -31,13 +34,14 @@ def new_normals(sources: Sequence[Source], model: Model | None) -> list[Source]:
 
 
 def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
-    """What the `model` proposes in each of its `new_normals` among the `sources`."""
+    """What the `model` proposes in those `sources` without calcifications that are new to it."""
+    ungated = model.examining_all()
 
     def in_one(source: Source) -> FalseMarks:
-        proposals = Trace(prepare(source.read()), model).proposals
+        proposals = Trace(prepare(source.read()), ungated).proposals
         return FalseMarks(source, distinct_evidence(proposals))
 
-    return in_parallel(in_one, new_normals(sources, model))
+    return in_parallel(in_one, (s for s in unseen(sources, model) if s.is_background))
 
 
 def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
@@ -49,6 +53,7 @@ def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
     Example:
         model = calibrated(model, false_marks(model, sources))
     """
+    images = [*_crops_together(images)]
     sizes = {
         "coarse": [image for image in images if not image.source.has_detail],
         "fine": [image for image in images if image.source.has_detail],
@@ -68,6 +73,33 @@ def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
     return replace(model, calibration=Calibration(**kept | fitted, kinds=tuple(sorted(kinds))))
 
 
+def _crops_together(images: Sequence[FalseMarks]) -> Iterator[FalseMarks]:
+    """Crops of other lesions, put together until they cover as much as a breast."""
+    piles = defaultdict[Hashable, list[FalseMarks]](list)
+    for image in images:
+        if image.source.case.kind == "normal":
+            yield image
+            continue
+        pile = piles[image.source.scanner]
+        pile.append(image)
+        if sum(each.source.breasts for each in pile) >= 1:
+            yield FalseMarks(image.source, np.concatenate([each.evidence for each in pile]))
+            pile.clear()
+
+
 def _scale(images: Sequence[FalseMarks]) -> Scale:
+    """That of a typical scanner. Those with only an image or two count together as one."""
+    counts, scanners = Counter(image.source.scanner for image in images), defaultdict(list)
+    for image in images:
+        scanner = image.source.scanner
+        scanners[scanner if counts[scanner] >= _FEWEST_OF_A_SCANNER else None].append(image)
+    scales = []
+    for group in scanners.values():
+        with suppress(MicrocalcError):  # Too few marks for a scale of its own.
+            scales += [_fitted(group)] * (len(group) >= _FEWEST_OF_A_SCANNER)
+    return typical(scales) if len(scales) > 1 else _fitted(images)
+
+
+def _fitted(images: Sequence[FalseMarks]) -> Scale:
     evidence, patients = [i.evidence for i in images], [i.source.patient for i in images]
     return fit_scale(evidence, patients, np.random.default_rng(0))

@@ -42,11 +42,11 @@ def _perceptron(
 
 
 class PictureTraining(Section):
-    """How the picture network is trained, on windows from the context network's scenes."""
+    """How the picture network is trained, on as many scenes as the context network."""
 
-    epochs: int = Field(default=4, ge=0)
-    """With none it stays as it was, or is left out."""
-    learning_rate: float = Field(default=0.015, gt=0)
+    epochs: int = Field(default=6, ge=0)
+    """In each of its two rounds. With none it stays as it was, or is left out."""
+    learning_rate: float = Field(default=0.018, gt=0)
 
 
 class TomlSettings(Section):
@@ -74,22 +74,36 @@ class Config(TomlSettings):
         print(Config(digital_share=0.6, kind="digital").toml())
     """
 
-    digital_share: float = Field(default=0.4, ge=0, le=1)
+    digital_share: float = Field(default=0.5, ge=0, le=1)
     """The share of scenes with a digital detector's fine pixels."""
-    real_labels: bool = True
-    """Whether the perceptrons also learn from located clusters and rejected marks."""
+    real_labels: bool | tuple[bool, ...] = True
+    """Whether the networks learn from clusters and rejected marks: in all tables, or in each."""
     kind: Kind | tuple[Kind, ...] = "unknown"
     """What the images are, where their files do not say: one kind, or one for each table."""
     stages: Stages = Stages()
     planting: Planting = Planting()
-    classifier: PerceptronTraining = _perceptron(2000, (80, 32, 32), 12, 0.02)
-    detail: PerceptronTraining = _perceptron(2700, (64, 32), 14, 0.03)
+    classifier: PerceptronTraining = _perceptron(1600, (80, 32, 32), 12, 0.02)
+    detail: PerceptronTraining = _perceptron(2000, (64, 32), 14, 0.03)
     context: PerceptronTraining = _perceptron(3000, (64, 32), 25, 0.06)
     picture: PictureTraining = PictureTraining()
 
     @property
     def trains_picture(self) -> bool:
         return bool(self.context.scenes and self.picture.epochs)
+
+    def for_tables(self, count: int) -> tuple[list[Kind], list[bool]]:
+        """The `kind` and the `real_labels` of each of so many tables."""
+
+        def for_each(name: str) -> list[Any]:
+            values = getattr(self, name)
+            if isinstance(values, tuple) and len(values) != count:
+                raise MicrocalcError(
+                    f"the setting {name} has {len(values)} values for {count} tables; "
+                    "give one for each"
+                )
+            return [*values] if isinstance(values, tuple) else [values] * count
+
+        return for_each("kind"), for_each("real_labels")
 
     def without_picture(self) -> Self:
         return self.model_copy(update={"picture": self.picture.model_copy(update={"epochs": 0})})
@@ -110,7 +124,8 @@ class Config(TomlSettings):
                     )
                 settings[name]["ammlp"]["hidden"] = hidden
         held = self.model_validate(settings)
-        return held if start.picture else held.without_picture()
+        can_go_on = start.picture and start.picture.maps_calcifications
+        return held if can_go_on else held.without_picture()
 
 
 def _overlay(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ UNSURE = -1
 
 _TISSUE_KEPT, _MIMICS_KEPT = 0.4, 0.4
 _ON_A_DISC_MM, _NEAR_A_DISC_MM = 0.2, 0.7
-_WIDEST_DISC_MM = 5.0
+_WIDEST_DISC_MM, _LISTED_RADIUS_MM = 5.0, 0.1
 _ON_A_CLUSTER_MM, _NEAR_A_CLUSTER_MM = 3.0, 6.0
 _REJECTED_AS = {"artery": MIMIC, "coarse": MIMIC, "artefact": MIMIC, "nothing": TISSUE}
 _MIMIC_HEIGHT = 0.5
@@ -38,7 +38,7 @@ def spot_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
 def detail_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
     spots = worth_a_look(trace.classified)
     labels = labels_of(spots, scene)
-    known = labels != UNSURE
+    known = (labels != UNSURE) & scene.tissue.has_detail
     return detail_features(spots, scene.tissue)[known], labels[known]
 
 
@@ -50,30 +50,37 @@ def context_examples(trace: Trace, scene: Scene, rng: Generator) -> Examples:
 
 
 def proposal_labels(centres: Array, evidence: Array, scene: Scene) -> Array:
+    """Of proposals in order of merit. Only a cluster's first must be recognised, not its fringe."""
     xy_px, spacing_mm = scene.tissue.to_stored(centres), scene.tissue.image.spacing.x_mm
     if scene.case:
         labels = np.full(len(xy_px), UNSURE)
         marks, rule = np.column_stack([xy_px, evidence]), HitRule(distance_mm=_ON_A_CLUSTER_MM)
         labels[match(marks, scene.case.rejected, spacing_mm, rule).hits] = 0
-        labels[match(marks, scene.case.clusters, spacing_mm, rule).hits] = 1
+        for circle in scene.case.clusters:
+            hits = np.flatnonzero(match(marks, [circle], spacing_mm, rule).hits)
+            labels[hits], labels[hits[:1]] = np.where(labels[hits] == 1, 1, UNSURE), 1
         return labels
     labels = np.zeros(len(xy_px), int)
     for cluster in (planted for planted in scene.planted if planted.kind == "cluster"):
         apart_mm = KDTree(cluster.xy_px).query(xy_px)[0] * spacing_mm
         labels[(apart_mm < _NEAR_A_CLUSTER_MM) & (labels == 0)] = UNSURE
-        # Only a cluster's strongest proposal has to be recognised; the others are its fringe.
         labels[np.flatnonzero(apart_mm < _ON_A_CLUSTER_MM)[:1]] = 1
     return labels
 
 
 def labels_of(spots: Candidates | Spots, scene: Scene) -> Array:
-    """Each spot's class, by a reviewer's reasons or else by what was planted."""
+    """Each spot's class, by a table's reasons and calcifications, or else by what was planted."""
     if scene.case:
-        return _reviewed_labels(scene.tissue.to_stored(spots.xy), spots.heights[:, 0], scene.case)
+        xy_px = scene.tissue.to_stored(spots.xy)
+        labels = _reviewed_labels(xy_px, spots.heights[:, 0], scene.case)
+        if listed := [(each.x_px, each.y_px) for each in scene.case.calcifications]:
+            apart_mm = KDTree(listed).query(xy_px)[0] * scene.tissue.image.spacing.x_mm
+            labels[apart_mm < _ON_A_DISC_MM + _LISTED_RADIUS_MM] = CALCIFICATION
+        return labels
     return spot_labels(spots.xy, scene)
 
 
-def reasoned_rejections(case: Case) -> list[tuple[Circle, int]]:
+def _reasoned_rejections(case: Case) -> list[tuple[Circle, int]]:
     """The marks that were rejected with a reason, each with the class that its reason names."""
     reasons = ((circle, case.remarks.get(circle, Remark()).reason) for circle in case.rejected)
     return [(circle, _REJECTED_AS[reason]) for circle, reason in reasons if reason]
@@ -87,7 +94,7 @@ def _reviewed_labels(xy_px: Array, heights: Array, case: Case) -> Array:
         return within
 
     labels = np.full(len(xy_px), UNSURE)
-    for circle, label in reasoned_rejections(case):
+    for circle, label in _reasoned_rejections(case):
         own = inside(circle)
         if label == MIMIC:
             own &= heights >= _MIMIC_HEIGHT * heights[own].max(initial=0)

@@ -1,9 +1,9 @@
 """From labelled images to trained networks."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,93 +14,75 @@ from microcalc.ammlp import Perceptron
 from microcalc.detection import Trace
 from microcalc.errors import MicrocalcError
 from microcalc.models import Model
+from microcalc.models.picture import PictureNetwork
 from microcalc.training.config import Config, PerceptronTraining
-from microcalc.training.examples import (
-    Examples,
-    context_examples,
-    detail_examples,
-    reasoned_rejections,
-    spot_examples,
-)
-from microcalc.training.scenes import Scene, backgrounds, labelled_examples, planted_examples
+from microcalc.training.data import TrainingData
+from microcalc.training.examples import Examples, context_examples, detail_examples, spot_examples
+from microcalc.training.scenes import Scene
 from microcalc.training.sources import Source
-from microcalc.training.windows import Windows, picture_examples
+from microcalc.training.windows import picture_examples
 
 log = logging.getLogger("microcalc")
 
 Made = TypeVar("Made")
 
 _SPOT_CLASSES = 3
-_REAL_SHARE, _MOST_REPEATS = 0.1, 8
+_ROUNDS = (0, 0.4), (0.4, 1)
 
 
 def fit(sources: Sequence[Source], config: Config, seed: int, start: Model | None = None) -> Model:
-    """Train the networks in the detector's order, each on what those before it let through."""
+    """Train the picture network, and then the perceptrons in the detector's order.
+
+    Each perceptron learns from what those before it let through, and from the real calcifications
+    that the picture network has found.
+    """
     first, second, third, fourth = np.random.default_rng(seed).spawn(4)
-    tissue = backgrounds(sources)
-    labelled = [s for s in sources if config.real_labels and (s.case.clusters or s.case.rejected)]
-    reasoned = [s for s in labelled if reasoned_rejections(s.case)]
-    planted = partial(planted_examples, tissue, planting=config.planting)
-    digital_share, model = config.digital_share, start or Model(config.stages)
+    model, data = start or Model(config.stages), TrainingData.of(sources, config)
+    if config.trains_picture:
+        model = replace(model, picture=_fit_picture(data, config, model, fourth))
+    data = data.taught_by(model.picture)
 
     if config.classifier.scenes or not model.classifier:
         log.info("Training the spot classifier")
-        extract = _traced(spot_examples, model)
-        examples = planted(
-            extract, config.classifier.scenes, digital_share=digital_share, rng=first
-        )
-        examples += _repeated(labelled_examples(reasoned, extract, first), examples)
+        examples = data.patterns(_traced(spot_examples, model), config.classifier.scenes, first)
         network = _learn(examples, config.classifier, _SPOT_CLASSES, first, model.classifier)
         model = replace(model, classifier=network)
 
     if config.detail.scenes:
         log.info("Training the detail network")
-        extract = _traced(detail_examples, model)
-        examples = planted(extract, config.detail.scenes, digital_share=1, rng=second)
-        fine = [source for source in reasoned if source.has_detail]
-        examples += _repeated(labelled_examples(fine, extract, second), examples)
+        fine = replace(data, digital_share=1)
+        examples = fine.patterns(_traced(detail_examples, model), config.detail.scenes, second)
         network = _learn(examples, config.detail, _SPOT_CLASSES, second, model.detail)
         model = replace(model, detail=network)
 
     if config.context.scenes:
         log.info("Training the context network")
-        both = _traced(partial(_proposal_examples, windows=config.picture.epochs > 0), model)
-        made = planted(both, config.context.scenes, digital_share=digital_share, rng=third)
-        examples = [patterns for patterns, _ in made]
-        real = labelled_examples(labelled, _traced(context_examples, model), third)
-        examples += _repeated(real, examples)
+        examples = data.patterns(_traced(context_examples, model), config.context.scenes, third)
         model = replace(model, context=_learn(examples, config.context, 1, third, model.context))
 
-        if config.picture.epochs:
-            from microcalc.training.picture import train_picture
+    return replace(model, seen=model.seen | data.pixel_hashes)
 
-            log.info("Training the picture network")
-            windows = [windows for _, windows in made if windows]
-            model = replace(
-                model, picture=train_picture(windows, config.picture, fourth, model.picture)
-            )
 
-    return replace(model, seen=model.seen | {source.pixel_hash for source in tissue + labelled})
+def _fit_picture(
+    data: TrainingData, config: Config, model: Model, rng: Generator
+) -> PictureNetwork:
+    """In two rounds. The second learns from the first's real calcifications and its mistakes."""
+    from microcalc.training.picture import Trainer
+
+    trainer, network = Trainer(config.picture, rng, model.picture), model.picture
+    for number, (first, last) in enumerate(_ROUNDS, 1):
+        log.info("Training the picture network, round %d of %d", number, len(_ROUNDS))
+        extract = _traced(picture_examples, replace(model, picture=network))
+        scenes = math.ceil(config.context.scenes * (last - first))
+        network = trainer.train(data.taught_by(network).windows(extract, scenes, rng), first, last)
+    assert network
+    return network
 
 
 def _traced(
     extract: Callable[[Trace, Scene, Generator], Made], model: Model
 ) -> Callable[[Scene, Generator], Made]:
     return lambda scene, rng: extract(Trace(scene.tissue, model), scene, rng)
-
-
-def _proposal_examples(
-    trace: Trace, scene: Scene, rng: Generator, windows: bool
-) -> tuple[Examples, Windows | None]:
-    """The two judges of proposals share their scenes, which take longest to make."""
-    patterns = context_examples(trace, scene, rng)
-    return patterns, picture_examples(trace, scene, rng.spawn(1)[0]) if windows else None
-
-
-def _repeated(real: list[Examples], planted: list[Examples]) -> list[Examples]:
-    """A few real labels are shown several times, or the planted ones would drown them."""
-    few, many = (sum(len(labels) for _, labels in examples) for examples in (real, planted))
-    return real * int(np.clip(_REAL_SHARE * many / max(few, 1), 1, _MOST_REPEATS))
 
 
 def _learn(

@@ -10,88 +10,99 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from microcalc.models.picture import MAPS, PictureNetwork
-from microcalc.records import Array
+from microcalc.models.picture import PictureNetwork
+from microcalc.training.batches import Batch, batch_of
 from microcalc.training.config import PictureTraining
 from microcalc.training.convolution import Network
-from microcalc.training.windows import FRINGE, LEVELS, UNKNOWN, Windows
+from microcalc.training.labels import ABSENT, PRESENT, SOMEWHERE
+from microcalc.training.windows import Window
 
 log = logging.getLogger("microcalc")
 
-_BATCH, _AVERAGED_BATCHES = 10, 50
-_WARM_UP, _MOMENTUM, _WEIGHT_DECAY = 0.03, 0.95, 0.01
+_BATCH, _AVERAGED_BATCHES = 16, 50
+_WARM_UP, _MOMENTUM, _WEIGHT_DECAY = 0.03, 0.95, 0.03
 _ADAM_SHARE = 0.3
 _GOING_ON_SHARE = 0.15
-_GAIN_SPREAD = 0.07
-_ALWAYS_KNOWN = torch.tensor([name == "foreign" for name in MAPS])[:, None, None]
-_LOSS_WEIGHTS = 1.0, 2.0, 24.0, 8.0
-"""Of missed clusters, false ones, the maps of other findings, and the early layers' maps."""
+_WRONG_YES, _WRONG_NO = (0.01, 0.08), (0.003, 0.02)
+"""How often a label is wrong, if it is planted and if it is real. Some lesions cannot be seen, and
+some tissue holds calcium. A network that is sure of such a case is not pressed further."""
+_LOG_CELLS = (0.0, 2.5, 1.0, 1.0)
+"""For each map, the logarithm of the number of cells that a real finding should at least fill."""
+_LOSS_WEIGHTS = 1.0, 1.5, 40.0, 80.0
+"""Of missed findings, false clusters, the maps of other findings, and that of calcifications."""
 
 
-def train_picture(
-    scenes: Sequence[Windows],
-    settings: PictureTraining,
-    rng: Generator,
-    start: PictureNetwork | None = None,
-) -> PictureNetwork:
-    with torch.random.fork_rng():
-        torch.manual_seed(int(rng.integers(2**32)))
-        network = Network()
-    highest_rate = settings.learning_rate
-    if start:
-        network.adopt(start)
-        highest_rate *= _GOING_ON_SHARE
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    kernels = {p: torch.zeros_like(p) for p in network.parameters() if p.shape[2:] == (3, 3)}
-    adam = torch.optim.Adam(p for p in network.parameters() if p not in kernels)
+class Trainer:
+    """Trains in rounds, each on its own windows. The learning rate falls to 0 over all of them."""
 
-    windows = [window for scene in scenes for window in zip(*scene, strict=True)]
-    batches = math.ceil(len(windows) / _BATCH)
-    steps = settings.epochs * batches
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            # The means that are kept must be those of the last weights, however short the training.
-            layer.momentum = 1 / min(_AVERAGED_BATCHES, math.ceil(steps / 10))
-    for epoch in range(settings.epochs):
-        log.info("Epoch %d of %d", epoch + 1, settings.epochs)
-        order = np.array_split(rng.permutation(len(windows)), batches)
-        for step, chosen in enumerate(order, epoch * batches + 1):
-            rate = highest_rate * min(step / steps / _WARM_UP, 1.01 - step / steps)
-            network.zero_grad()
-            _loss(network, *_varied([windows[i] for i in chosen], rng)).backward()  # type: ignore[no-untyped-call]
-            adam.param_groups[0]["lr"] = _ADAM_SHARE * rate
-            adam.step()
-            _muon_step(kernels, rate)
-    return network.exported()
+    def __init__(
+        self, settings: PictureTraining, rng: Generator, start: PictureNetwork | None = None
+    ) -> None:
+        with torch.random.fork_rng():
+            torch.manual_seed(int(rng.integers(2**32)))
+            self._network = network = Network()
+        self._epochs, self._rate, self._rng = settings.epochs, settings.learning_rate, rng
+        if start:
+            network.adopt(start)
+            self._rate *= _GOING_ON_SHARE
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._momenta = {
+            p: torch.zeros_like(p) for p in network.parameters() if p.shape[2:] == (3, 3)
+        }
+        self._adam = torch.optim.Adam(p for p in network.parameters() if p not in self._momenta)
 
+    def train(self, windows: Sequence[Window], first: float, last: float) -> PictureNetwork:
+        """One round, which takes the training from the share `first` of its course to `last`."""
+        batches = math.ceil(len(windows) / _BATCH)
+        progress = np.linspace(first, last, self._epochs * batches + 1)[1:]
+        for layer in self._network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                # The means that are kept must be the last weights', however short the training.
+                layer.momentum = 1 / min(_AVERAGED_BATCHES, math.ceil(len(progress) / 10))
+        for epoch, shares in enumerate(progress.reshape(self._epochs, -1).tolist(), 1):
+            log.info("Epoch %d of %d, on %d windows", epoch, self._epochs, len(windows))
+            order = np.array_split(self._rng.permutation(len(windows)), batches)
+            for share, chosen in zip(shares, order, strict=True):
+                rate = self._rate * min(share / _WARM_UP, 1.01 - share)
+                self._step(batch_of([windows[i] for i in chosen], self._rng), rate)
+        return self._network.exported()
 
-def _varied(windows: list[tuple[Array, ...]], rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-    """One batch: turned, mirrored and made a little brighter or fainter at random."""
-    turns, step = int(rng.integers(4)), rng.choice([-1, 1])
-    pictures, parts, clusters = (
-        torch.from_numpy(np.rot90(np.stack(arrays), turns, (1, 2))[:, None, ::step].copy())
-        for arrays in zip(*windows, strict=True)
-    )
-    gains = rng.lognormal(0, _GAIN_SPREAD, (len(windows), 1, 1, 1)) / LEVELS
-    return pictures * torch.from_numpy(gains).float(), parts, clusters
+    def _step(self, batch: Batch, rate: float) -> None:
+        self._network.zero_grad()
+        _loss(self._network, *map(torch.as_tensor, batch)).backward()  # type: ignore[no-untyped-call]
+        self._adam.param_groups[0]["lr"] = _ADAM_SHARE * rate
+        self._adam.step()
+        _muon_step(self._momenta, rate)
 
 
-def _loss(network: Network, pictures: Tensor, parts: Tensor, clusters: Tensor) -> Tensor:
-    maps, early = network(pictures.to(memory_format=torch.channels_last))
-    # A cluster has to be seen somewhere on it, and nothing may be seen far from all of them.
-    cells = maps[:, 0].flatten(1).clamp(-40, 40).exp()
-    odds = torch.zeros(len(cells), FRINGE + 1).scatter_add(1, clusters.flatten(1).long(), cells)
-    on, clear = odds[:, 1:FRINGE], odds[:, 0]
-    missed, false = torch.log1p(1 / on[on > 0]).sum() / len(on), torch.log1p(clear).mean()
-
-    there = (parts >> torch.arange(len(MAPS), dtype=torch.uint8)[:, None, None] & 1).float()
-    # What a normal image has of its own may be an artery or coarse, but is hardly ever foreign.
-    known = ((parts < UNKNOWN) | _ALWAYS_KNOWN).float()
-    cross_entropy = functional.binary_cross_entropy_with_logits
-    coarser = functional.max_pool2d(there[:, 1:], 2), functional.avg_pool2d(known[:, 1:], 2)
-    others = cross_entropy(maps[:, 1:], *coarser)
-    losses = torch.stack([missed, false, others, cross_entropy(early, there, known)])
+def _loss(network: Network, pictures: Tensor, known: Tensor, fine: Tensor, real: Tensor) -> Tensor:
+    # A processor that has to imitate bfloat16 is slower with it.
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        maps, calcifications = network(pictures.to(memory_format=torch.channels_last))
+    maps = maps.float()
+    wrong_yes, wrong_no = (torch.tensor(each)[real.long()] for each in (_WRONG_YES, _WRONG_NO))
+    somewhere = known == SOMEWHERE
+    found = _pooled(maps, somewhere) - torch.tensor(_LOG_CELLS)
+    missed = _surprise(found, wrong_yes[:, None]) * somewhere.flatten(2).any(2)
+    false = _surprise(-_pooled(maps[:, 0], known[:, 0] == ABSENT), wrong_no)
+    cell_by_cell = _each_cell(maps[:, 1:], known[:, 1:]), _each_cell(calcifications.float(), fine)
+    losses = torch.stack([missed.sum(1).mean(), false.mean(), *cell_by_cell])
     return losses @ torch.tensor(_LOSS_WEIGHTS)
+
+
+def _pooled(logits: Tensor, cells: Tensor) -> Tensor:
+    """The log-odds that any of these cells holds the thing."""
+    return logits.masked_fill(~cells, -50).logsumexp((-2, -1))
+
+
+def _surprise(logits: Tensor, wrong: Tensor) -> Tensor:
+    """Cross-entropy against a yes that is wrong with this probability."""
+    return -torch.log(wrong + (1 - wrong) * logits.sigmoid())
+
+
+def _each_cell(logits: Tensor, labels: Tensor) -> Tensor:
+    is_there, is_known = (labels == PRESENT).float(), (labels <= PRESENT).float()
+    return functional.binary_cross_entropy_with_logits(logits, is_there, is_known)
 
 
 @torch.no_grad()

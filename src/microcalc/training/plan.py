@@ -11,7 +11,6 @@ from microcalc.models import Calibration
 from microcalc.training.calibrating import FEWEST_NORMALS, new_normals
 from microcalc.training.folds import split
 from microcalc.training.recipe import Recipe
-from microcalc.training.scenes import backgrounds
 from microcalc.training.sources import Source, split_by_patient, unseen
 
 log = logging.getLogger("microcalc")
@@ -61,7 +60,7 @@ class Plan(NamedTuple):
 
     @property
     def _has_backgrounds(self) -> bool:
-        return all(map(backgrounds, self.training_sets.values()))
+        return all(any(s.is_background for s in each) for each in self.training_sets.values())
 
 
 def _folds(recipe: Recipe, sources: Sequence[Source], folds: int) -> list[list[Source]]:

@@ -56,10 +56,11 @@ class Recipe:
         return side_by_side(jobs, _BYTES_FOR_A_MODEL)
 
     def with_loan(self, model: Model) -> Model:
-        """The model with the lender's picture network, and so with the images that it has seen."""
+        """With the lender's picture network and join, and so with the images that it has seen."""
         if not self.lender:
             return model
-        return replace(model, picture=self.lender.picture, seen=model.seen | self.lender.seen)
+        seen = model.seen | self.lender.seen
+        return replace(model, picture=self.lender.picture, join=self.lender.join, seen=seen)
 
     def save(self, model: Model, sources: Sequence[Source], folder: Path) -> None:
         """Write a model's folder, with its settings and a card on the `sources` that it saw."""

@@ -16,6 +16,7 @@ from microcalc.training.card import card
 from microcalc.training.comparison import COMPARISON, compare
 from microcalc.training.config import Config
 from microcalc.training.folds import Fold, cross_calibrated, pooled, write_results
+from microcalc.training.join import with_joins
 from microcalc.training.plan import Plan
 from microcalc.training.recipe import Recipe
 from microcalc.training.sources import Source, split_by_patient, survey_tables, unseen
@@ -59,7 +60,7 @@ def train(
         raise MicrocalcError("recalibrating trains nothing, so it has no folds; leave one out")
     base = None if start is None else load_model(start)
     tables = [Path(truth)] if isinstance(truth, str | PathLike) else [*map(Path, truth)]
-    sources = survey_tables(tables, config.kind)
+    sources = survey_tables(tables, config)
     # Images are spread over threads; and with one BLAS thread, sums keep their order.
     with threadpool_limits(1, "blas"):
         if recalibrate:
@@ -79,6 +80,12 @@ def require_empty(folder: Path, purpose: str) -> None:
 def _train(recipe: Recipe, sources: Sequence[Source], fold_count: int | None, out: Path) -> str:
     plan = Plan.of(recipe, sources, fold_count)
     model, *others = recipe.fit_each(plan.training_sets)
+    if model.picture and not (model.join or plan.kept_calibration):
+        log.info("Fitting the join")
+        rng = np.random.default_rng(recipe.seed)
+        model, *others = with_joins(
+            model, [*zip(others, plan.parts, strict=True)], recipe.config, rng
+        )
     left_out = list(zip(others, plan.parts, strict=True))
     folds = [Fold.of(recipe.with_loan(each), part) for each, part in left_out]
     kept, model = plan.kept_calibration, recipe.with_loan(model)

@@ -49,6 +49,18 @@ def fit_scale(evidence: Sequence[Array], patients: Sequence[Hashable], rng: Gene
     return Scale.through(_anchors(marks, bests), len(evidence), spreads)
 
 
+def typical(scales: Sequence[Scale]) -> Scale:
+    """The mean of several scanners' scales, however many images each has.
+
+    Pooling their marks would let the scanner with the most set the threshold for all, and cost the
+    others their clusters.
+    """
+    images = sum(scale.normal_images for scale in scales)
+    variances = [np.square(scale.spreads or 0) / scale.normal_images for scale in scales]
+    spreads = np.sqrt(images * np.sum(variances, axis=0)) / len(scales)
+    return Scale.through(np.mean([scale.anchors for scale in scales], axis=0), images, spreads)
+
+
 def weighed(old: Scale, new: Scale) -> Scale:
     """The old scale, moved towards the new one as far as they differ by more than chance.
 

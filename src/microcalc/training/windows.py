@@ -1,6 +1,8 @@
-"""What the picture network learns from a scene: windows, and what lies where in them."""
+"""Which windows of a scene the picture network learns from."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -9,117 +11,157 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from microcalc.detection import Trace
-from microcalc.detection.features.windows import BLOCK_PX, BRIGHTEST, MAP_PX, ZOOM, picture
-from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.detection.features.windows import BLOCK_PX, BRIGHTEST, MAP_PX, ZOOM, window
+from microcalc.detection.maps import MAP_MM, Maps, cells_of, maps_of_all
+from microcalc.detection.prepare import WORKING_MM
 from microcalc.records import Array
-from microcalc.simulation import Planted
+from microcalc.training import labels
+from microcalc.training.labels import ABSENT, PRESENT, SOMEWHERE, UNKNOWN, Discs
 from microcalc.training.scenes import Scene
 
 WINDOW_PX = 15 * BLOCK_PX
 LEVELS = 127 / BRIGHTEST
 """Windows are kept as bytes, with so many levels to one unit of a picture."""
-PART_PX = MAP_PX // 2
-BITS = {"cluster": 1, "strays": 1, "artery": 2, "coarse": 4, "foreign": 8}
-UNKNOWN = 16
-FRINGE = 255
 
-_CORE_MM, _FRINGE_MM = 1.2, 5.0
-_TELLING_SHARE, _TELLING_CELLS = 0.7, 80
-_MOST_WINDOWS, _MOST_FALSE_MARKS, _FALSE_EVIDENCE = 10, 2, 0.0
+_CELL = ZOOM * MAP_PX
+_CHANCES = {"cluster": 1.0, "artery": 1.0, "coarse": 0.7, "foreign": 0.7, "tissue": 0.5}
+_MOST_PLANTED = 8
+_CELLS_A_FALSE_MARK, _MOST_FALSE_MARKS = 600, 4
+_MOST_OF_A_REGION, _REGION_MM = 3, 15
+_CROWD_MM, _APART_MM, _CLEAR_MM = 2.0, 10.0, 6.0
 _BRIGHT_HEIGHT = 14
 """Ligaments and skin of this height must be shown, or they would pass for wires."""
-_JITTER_MM = 7.0
-_OWN_HEIGHT, _OWN_REACH_MM = 8, 3.0
-_CHANCES = {"cluster": 1.0, "artery": 1.0, "coarse": 0.7, "foreign": 0.7, "tissue": 0.5}
+_BRIGHTEST_PIXELS, _VISIBLE = 12, 1.25
+_OWN_HEIGHT, _OWN_MM = 9, 2.0
 
 
-class Windows(NamedTuple):
-    pictures: Array
-    parts: Array
-    """In cells of `PART_PX`, the `BITS` of what is there, and `UNKNOWN` beside what was before."""
-    clusters: Array
-    """In cells of `MAP_PX`, a number on each cluster, `FRINGE` around it, and 0 far from any."""
+class Window(NamedTuple):
+    """A square with one subject in its middle."""
+
+    picture: Array
+    maps: Array
+    """The labels of each of the `MAPS`."""
+    packed: bytes
+    is_real: bool
+    """Whether the subject is real, so that its label may be wrong."""
+
+    @property
+    def calcifications(self) -> Array:
+        """The labels of the map of calcifications."""
+        return np.frombuffer(zlib.decompress(self.packed), np.uint8).reshape(self.picture.shape)
 
 
-def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> Windows:
-    """Windows on what was planted, and on the tissue that is most like it."""
-    tissue = scene.tissue
-    size = np.maximum(tissue.pixels.shape, WINDOW_PX)[::-1]
-    planted = [item for item in scene.planted if item.kind != "strays"]
-    centres = [
-        tissue.to_working(item.xy_px[rng.integers(len(item.xy_px))])
-        for item in planted
-        if rng.random() < _CHANCES[item.kind]
-    ]
-    proposals = trace.grouped
-    false = _clear_of(planted, proposals.centres, tissue) & (proposals.evidence > _FALSE_EVIDENCE)
-    bright = proposals.spots.xy[proposals.spots.heights[:, 0] > _BRIGHT_HEIGHT]
-    centres = [
-        *rng.permutation(proposals.centres[false])[:_MOST_FALSE_MARKS],
-        *rng.permutation(bright[_clear_of(planted, bright, tissue)])[:1],
-        *rng.permutation(centres),
-    ][:_MOST_WINDOWS]
-    places = np.reshape(centres, (-1, 2))
-    places = places + rng.uniform(-1, 1, places.shape) * _JITTER_MM / WORKING_MM
-    corners = np.clip(places - WINDOW_PX / 2, 0, size - WINDOW_PX).astype(int) // MAP_PX * MAP_PX
+class _Subject(NamedTuple):
+    centre: Array
+    is_real: bool
+    discs: tuple[Discs, ...] = ()
 
-    parts, clusters = _parts(trace, scene.planted, size), _clusters(tissue, planted, size)
-    windows = Windows(
-        np.empty((len(corners), *[ZOOM * WINDOW_PX] * 2), np.int8),
-        *(np.empty((len(corners), *[WINDOW_PX // px] * 2), np.uint8) for px in (PART_PX, MAP_PX)),
-    )
-    for i, corner in enumerate(corners):
-        left, top = corner.tolist()
-        windows.pictures[i] = np.rint(LEVELS * picture(tissue, left, top, WINDOW_PX, WINDOW_PX))
-        windows.parts[i] = _cut(parts, corner, PART_PX)
-        windows.clusters[i] = _telling(_cut(clusters, corner, MAP_PX), clusters)
+
+def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> list[Window]:
+    """Windows on what was planted or labelled, and on the tissue that is most like a cluster.
+
+    The trace's picture network chooses the places in real tissue. Without one, sharp peaks do.
+    """
+    tissue, network = scene.tissue, trace.model.picture
+    maps = maps_of_all(tissue, network) if network else None
+    if scene.case:
+        subjects = [*_regions(trace, scene, maps)]
+    else:
+        subjects = [*islice(_planted(scene, rng), _MOST_PLANTED), *_tissue(trace, scene, maps, rng)]
+    known, windows = labels.known_discs(scene, _own(trace, scene, maps)), []
+    for centre, is_real, discs in subjects:
+        corner = np.rint(centre - WINDOW_PX / 2 + rng.uniform(-2, 2, 2)).astype(int)
+        picture = np.rint(LEVELS * window(tissue, corner, (WINDOW_PX, WINDOW_PX))).astype(np.int8)
+        blank = UNKNOWN if scene.case else ABSENT
+        coarse, fine = labels.drawn([*known, *discs], blank, corner, WINDOW_PX)
+        # Nothing can be seen beyond the edge of the picture.
+        is_blank = ~picture.any(axis=1)[:, None] | ~picture.any(axis=0)
+        fine[is_blank], coarse[:, is_blank[::_CELL, ::_CELL]] = UNKNOWN, UNKNOWN
+        if is_real or not discs or _is_visible(picture[fine == PRESENT]):
+            windows.append(Window(picture, coarse, zlib.compress(fine.data, 1), is_real))
     return windows
 
 
-def _clear_of(planted: Sequence[Planted], xy: Array, tissue: Tissue) -> Array:
-    discs = np.vstack([np.empty((0, 2)), *(item.xy_px[::2] for item in planted)])
-    clear: Array = KDTree(tissue.to_working(discs)).query(xy)[0] * WORKING_MM > _FRINGE_MM
+def _is_visible(calcified: Array) -> bool:
+    """A rescan can wipe a faint cluster out, and it would then teach that plain tissue is one."""
+    return bool(
+        np.sort(calcified)[-_BRIGHTEST_PIXELS:].sum() > _BRIGHTEST_PIXELS * _VISIBLE * LEVELS
+    )
+
+
+def _planted(scene: Scene, rng: Generator) -> Iterator[_Subject]:
+    for item in scene.planted:
+        xy = scene.tissue.to_working(item.xy_px[scene.tissue.holds(item.xy_px)])
+        if rng.random() >= _CHANCES.get(item.kind, 0) or not len(xy):
+            continue
+        if item.kind != "cluster":
+            yield _Subject(rng.choice(xy), False)
+        elif len(xy) > len(item.xy_px) / 2:
+            tries = rng.choice(xy, 8)
+            crowds = KDTree(xy).query_ball_point(tries, _CLEAR_MM / WORKING_MM, return_length=True)
+            discs = labels.cluster_discs(item, scene.tissue)
+            yield _Subject(tries[crowds.argmax()], False, (discs,))
+
+
+def _tissue(trace: Trace, scene: Scene, maps: Maps | None, rng: Generator) -> Iterator[_Subject]:
+    """What is most like a cluster and is none, planted mimics included; and something bright."""
+    clusters = [item.xy_px for item in scene.planted if item.kind == "cluster"]
+    places = _best_places(trace, maps, "cluster")
+    places = places[_clear_of(clusters, places, scene)]
+    wanted = np.count_nonzero(scene.tissue.cells) / _CELLS_A_FALSE_MARK + rng.random()
+    count = int(np.clip(wanted, not scene.planted, _MOST_FALSE_MARKS))
+    bright = trace.candidates.xy[trace.candidates.heights[:, 0] > _BRIGHT_HEIGHT]
+    everything = [item.xy_px for item in scene.planted]
+    bright = rng.permutation(bright[_clear_of(everything, bright, scene)])[:1]
+    chosen = np.vstack([rng.permutation(places[: 2 * count - 1])[:count], bright])
+    return map(_Subject, chosen, _clear_of(everything, chosen, scene).tolist())
+
+
+def _regions(trace: Trace, scene: Scene, maps: Maps | None) -> Iterator[_Subject]:
+    """A large region's windows lie where it is most like what it holds."""
+    assert scene.case
+    for name, circle in labels.regions(scene.case):
+        discs = labels.circle_discs(name or "cluster", SOMEWHERE, circle, scene.tissue)
+        places = _best_places(trace, maps, discs.map)
+        places = places[np.hypot(*(places - discs.xy).T) * WORKING_MM <= discs.radii_mm]
+        count = int(np.clip(2 * discs.radii_mm / _REGION_MM, 1, _MOST_OF_A_REGION))
+        if len(places) == 0 and scene.tissue.holds(scene.tissue.to_stored(discs.xy)).all():
+            places = discs.xy
+        # Only the best place of a cluster is likely to hold it; an artery runs on.
+        for place in places[: 1 if name == "cluster" else count]:
+            yield _Subject(place, True, (discs,) if name else ())
+
+
+def _best_places(trace: Trace, maps: Maps | None, name: str) -> Array:
+    """The peaks of one map, best first, in working pixels."""
+    if maps:
+        odds = np.exp(np.minimum(getattr(maps, name), 30))
+    else:
+        odds = np.zeros(np.array(trace.tissue.pixels.shape) // MAP_PX + 1, np.float32)
+        height, _, bulk, _ = trace.candidates.heights.T
+        np.add.at(odds, cells_of(trace.candidates.xy), np.clip(height - bulk - 2.5, 0.01, 5))
+    odds = cv2.GaussianBlur(odds, (0, 0), _CROWD_MM / MAP_MM, borderType=cv2.BORDER_CONSTANT)
+    near = np.ones((round(_APART_MM / MAP_MM) | 1,) * 2, np.uint8)
+    y, x = np.nonzero((odds == cv2.dilate(odds, near)) & (odds > 0))
+    places: Array = (np.column_stack([x, y])[np.argsort(-odds[y, x])] + 0.5) * MAP_PX - 0.5
+    return places[trace.tissue.holds(trace.tissue.to_stored(places))]
+
+
+def _own(trace: Trace, scene: Scene, maps: Maps | None) -> list[Discs]:
+    """Where the tissue may have an artery or something coarse of its own."""
+    planted, discs = [item.xy_px for item in scene.planted if item.kind != "strays"], []
+    for name in "artery", "coarse":
+        if maps:
+            xy = (np.argwhere(getattr(maps, name) > 0)[:, ::-1] + 0.5) * MAP_PX - 0.5
+        else:
+            xy = trace.candidates.xy[trace.candidates.heights[:, 0] > _OWN_HEIGHT]
+        discs.append(Discs(name, UNKNOWN, xy[_clear_of(planted, xy, scene)], _OWN_MM))
+    return discs
+
+
+def _clear_of(discs_px: list[Array], xy: Array, scene: Scene) -> Array:
+    discs = scene.tissue.to_working(
+        np.vstack([np.empty((0, 2)), *(each[::2] for each in discs_px)])
+    )
+    clear: Array = KDTree(discs).query(xy)[0] * WORKING_MM > _CLEAR_MM
     return clear
-
-
-def _parts(trace: Trace, planted: Sequence[Planted], size: Array) -> Array:
-    tissue, spots = trace.tissue, trace.grouped.spots
-    # A normal image may have arteries and coarse calcifications of its own.
-    own = spots.xy[(spots.probabilities[:, 1] > 0.5) & (spots.heights[:, 0] > _OWN_HEIGHT)]
-    own = own[_clear_of([item for item in planted if item.kind != "strays"], own, tissue)]
-    parts = UNKNOWN * _discs(own, _OWN_REACH_MM, size, PART_PX)
-    for item in planted:
-        if item.kind in BITS:
-            xy = tissue.to_working(item.xy_px)
-            parts |= BITS[item.kind] * _discs(xy, item.radii_mm + 0.1, size, PART_PX)
-    return parts
-
-
-def _clusters(tissue: Tissue, planted: Sequence[Planted], size: Array) -> Array:
-    places = [tissue.to_working(item.xy_px) for item in planted if item.kind == "cluster"]
-    clusters = FRINGE * _discs(np.vstack([np.empty((0, 2)), *places]), _FRINGE_MM, size, MAP_PX)
-    for number, xy in enumerate(places[: FRINGE - 1], 1):
-        clusters[_discs(xy, _CORE_MM, size, MAP_PX) > 0] = number
-    return clusters
-
-
-def _telling(window: Array, whole: Array) -> Array:
-    """A cluster of which the window shows too little need not be recognised."""
-    shown, total = (np.bincount(cells.ravel(), minlength=FRINGE + 1) for cells in (window, whole))
-    enough = shown >= np.minimum(_TELLING_SHARE * total, _TELLING_CELLS)
-    return np.where(enough[window] | (window == 0), window, FRINGE)
-
-
-def _discs(xy: Array, radii_mm: Array | float, size: Array, cell_px: int) -> Array:
-    """A grid of cells over so many working pixels, which is 1 on these discs."""
-    grid, bits = np.zeros(size[::-1] // cell_px + 1, np.uint8), 4
-    discs = np.empty((len(xy), 3))
-    discs[:, :2], discs[:, 2] = (xy + 0.5) / cell_px - 0.5, radii_mm / WORKING_MM / cell_px
-    for x, y, radius in np.rint(discs * 2**bits).astype(int).tolist():
-        cv2.circle(grid, (x, y), radius, (1,), cv2.FILLED, shift=bits)
-    return grid
-
-
-def _cut(grid: Array, corner: Array, cell_px: int) -> Array:
-    (left, top), side = corner // cell_px, WINDOW_PX // cell_px
-    return grid[top : top + side, left : left + side]

@@ -19,12 +19,13 @@ _UNIT_NOISES = 3
 _BACKGROUND_CELLS = 5
 
 
-def picture(tissue: Tissue, left: int, top: int, width: int, height: int) -> Array:
-    """A window, given in working pixels, less its background and over the local noise.
+def window(tissue: Tissue, corner: Array, size_px: tuple[int, int]) -> Array:
+    """The picture from this (x, y) on, so wide and high, in working pixels.
 
-    What lies beyond the breast's box is 0.
+    It is the tissue less its background, over the local noise, and 0 beyond the breast's box.
     """
-    shown = tissue.pixels[top : top + height, left : left + width].astype(np.float32)
+    (left, top), (right, bottom) = np.maximum(corner, 0).tolist(), corner + size_px
+    shown = tissue.pixels[top:bottom, left:right].astype(np.float32)
     size = ZOOM * shown.shape[1], ZOOM * shown.shape[0]
     # A median, because a mean would cast a dark halo around a wire, and on the specks beside it.
     coarse = cv2.resize(cv2.blur(shown, (MAP_PX, MAP_PX)), _shrunk(shown.shape))
@@ -33,9 +34,16 @@ def picture(tissue: Tissue, left: int, top: int, width: int, height: int) -> Arr
     values /= cv2.resize(_UNIT_NOISES * _noise(tissue, shown.shape, left, top), size)
     # Linear in the noise, a square root far above it.
     values /= np.sqrt(1 + np.abs(values))
-    whole = np.zeros((ZOOM * height, ZOOM * width), np.float32)
-    np.clip(values, -BRIGHTEST, BRIGHTEST, out=whole[: size[1], : size[0]])
+    whole = np.zeros(ZOOM * np.array(size_px)[::-1], np.float32)
+    x, y = ZOOM * ((left, top) - corner)
+    np.clip(values, -BRIGHTEST, BRIGHTEST, out=whole[y : y + size[1], x : x + size[0]])
     return whole
+
+
+def heights_in(picture: Array) -> Array:
+    """A window's values as plain multiples of the noise."""
+    heights: Array = _UNIT_NOISES * picture * (np.abs(picture) + np.sqrt(picture**2 + 4)) / 2
+    return heights
 
 
 def _shrunk(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -8,16 +8,17 @@ import numpy as np
 
 from microcalc.detection.classify import Spots
 from microcalc.detection.features.windows import MAP_PX
-from microcalc.detection.maps import MAP_MM, Maps, blazing_cells
+from microcalc.detection.maps import MAP_MM, Maps, cells_of
 from microcalc.detection.pixels.grids import DISC
 from microcalc.detection.prepare import Tissue
 from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKind
 
 _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 # A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
-_CERTAIN, _POSSIBLE = 4.0, -1.5
-# Tissue can pass for an artery, but hardly for anything coarse, or both blazing and foreign.
-_SURE = {"artery": 1.5, "coarse": 0.3, "foreign": 0.5}
+# These are the log-odds of 98 %, one half and 18 %.
+_CERTAIN, _SURE, _POSSIBLE = 4.0, 0.0, -1.5
+_METAL_HEIGHT = 20
+"""Over the noise. Metal and text are as bright; a ligament or the skin seldom is."""
 _LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
 _MOSTLY = 0.5
 _OUTLINE_SLACK_CELLS = 0.7
@@ -31,9 +32,10 @@ def find_others(
     if maps is None:
         return ()
     claimed, others = _covered(clusters, tissue, maps.cluster.shape), []
-    blazing = blazing_cells(spots, maps.foreign.shape)
+    bright = np.zeros(maps.foreign.shape, bool)
+    bright[cells_of(spots.xy[spots.heights[:, 0] > _METAL_HEIGHT])] = True
     for kind, cells, sure in sorted(_regions(maps), key=lambda region: -len(region[1])):
-        if kind == "foreign" and not blazing[cells[:, 1], cells[:, 0]].any():
+        if kind == "foreign" and not bright[cells[:, 1], cells[:, 0]].any():
             continue
         taken = claimed[sure[:, 1], sure[:, 0]]
         # A clip in a cluster is worth knowing of, but a cast can look a little like one.
@@ -50,7 +52,7 @@ def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array]]:
     highest = np.maximum(np.maximum(maps.artery, maps.coarse), maps.foreign)
     for kind in _KINDS:
         logits = getattr(maps, kind)
-        sure = (logits > _SURE[kind]) & (logits == highest)
+        sure = (logits > _SURE) & (logits == highest)
         if not sure.any():
             continue
         possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), DISC)

@@ -17,6 +17,8 @@ _NEIGHBOURHOOD_CELLS, _SHRINK = 15, 3
 _OUTLIER_OVER_USUAL = 1.5
 # A drawing is rough only along its lines; noise alone is no rougher across a longer span.
 _LEAST_ROUGH_SHARE, _LEAST_TEXTURE_OVER_NOISE = 0.05, 1.05
+_FEWEST_CELLS = 36
+"""In a crop with fewer, real tissue can be that even."""
 
 
 def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
@@ -34,7 +36,7 @@ def local_noise(pixels: Array, cells: Array) -> tuple[Array, Array]:
     if np.count_nonzero(broad) <= _LEAST_ROUGH_SHARE * np.count_nonzero(cells):
         raise Refusal(NO_TISSUE)
     typical, wide = (quantile(steady[..., band][tissue > 0], 0.5) for band in (1, 2))
-    if wide <= _LEAST_TEXTURE_OVER_NOISE * typical:
+    if cells.size >= _FEWEST_CELLS and wide <= _LEAST_TEXTURE_OVER_NOISE * typical:
         raise Refusal(NO_TISSUE)
 
     roughness = _without_outliers(roughness, _usual(steady, tissue, typical))

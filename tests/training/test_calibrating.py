@@ -1,0 +1,44 @@
+"""How the false marks of several scanners, and of crops, set one scale."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from microcalc.models import Model, Stages
+from microcalc.records import Case
+from microcalc.training.calibrating import FalseMarks, calibrated
+from microcalc.training.sources import Source
+
+
+def images(scanner, count, shift=0.0, kind="normal", breasts=1.0):
+    """A breast has twenty marks, and a quarter of one beyond `shift` + log(80)."""
+    rng = np.random.default_rng(count)
+    return [
+        FalseMarks(
+            Source(Case(Path(), kind), f"{scanner} {n}", "", "digital", True, scanner, breasts),
+            rng.exponential(size=rng.poisson(20 * breasts)) + shift,
+        )
+        for n in range(count)
+    ]
+
+
+def threshold(*groups):
+    marks = [image for group in groups for image in group]
+    return calibrated(Model(Stages()), marks).calibration.fine.anchors[1] - np.log(80)
+
+
+def test_each_scanner_counts_alike_however_many_images_it_has():
+    sharp = images("sharp", 900, shift=3)
+    assert threshold(sharp) == pytest.approx(3, abs=0.15)
+    assert threshold(sharp, images("a", 100), images("b", 101)) == pytest.approx(1, abs=0.25)
+
+
+def test_a_scanner_with_one_image_does_not_count_like_one_with_many():
+    assert threshold(images("a", 400), images("odd", 1, shift=-6)) == pytest.approx(0, abs=0.2)
+
+
+def test_crops_of_other_lesions_count_by_their_area():
+    crops = images("a", 8000, kind="other", breasts=1 / 32)
+    assert threshold(crops) == pytest.approx(0, abs=0.2)
+    assert calibrated(Model(Stages()), crops).calibration.fine.normal_images == 250
