@@ -46,8 +46,8 @@ def examine(
 def join_features(proposals: Proposals, tissue: Tissue, maps: Maps) -> Array:
     """The two networks' log-odds and a 1; then the same times what shifts the trust between them.
 
-    That is whether the pixels are fine, and how much the spots look like mimics.
+    That is whether the pixels are fine, and how likely a foreign object lies there.
     """
-    picture = pooled(maps.cluster, proposals.centres)
+    picture, foreign = (pooled(each, proposals.centres) for each in (maps.cluster, maps.foreign))
     plain = np.column_stack([proposals.evidence, picture, np.ones_like(picture)])
-    return np.hstack([plain, plain * tissue.has_detail, plain * proposals.mimicry[:, None]])
+    return np.hstack([plain, plain * tissue.has_detail, plain / (1 + np.exp(-foreign[:, None]))])

@@ -21,7 +21,6 @@ _LEAST_PROBABILITY, _LEAST_SEED = 0.02, 0.15
 _WEIGHTS = np.array([1, 0.3])
 # They hardly count towards a proposal's place, or a wire would draw it off the cluster beside it.
 _PLACING_WEIGHTS = np.array([1, 0.02])
-_SPOTS_SIGMA_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,6 @@ class Proposals:
     """The summed probability of the spots that stand alone."""
     evidence: Array
     """Higher is more like a cluster, on a scale that the calibration gives meaning."""
-
-    @property
-    def mimicry(self) -> Array:
-        """From 0 to 1, how much each one's spots look like mimics, and not like calcifications."""
-        spots, sigma_px = self.spots, _SPOTS_SIGMA_MM / WORKING_MM
-        sums, _ = _sums_around(self.centres, spots.xy, spots.probabilities, sigma_px)
-        mimicry: Array = sums[:, 1] / np.maximum(sums.sum(axis=1), _LEAST_PROBABILITY)
-        return mimicry
 
     def __getitem__(self, chosen: Array) -> Self:
         return replace(self, centres=self.centres[chosen], evidence=self.evidence[chosen])

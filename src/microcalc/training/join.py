@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,7 @@ from microcalc.ammlp import Perceptron
 from microcalc.detection import Trace
 from microcalc.detection.examine import join_features
 from microcalc.models import Model
+from microcalc.records import OtherKind
 from microcalc.training.config import Config
 from microcalc.training.data import TrainingData
 from microcalc.training.examples import UNSURE, Examples, proposal_labels
@@ -19,6 +21,8 @@ from microcalc.training.sources import Source
 
 _SCENES_SHARE = 0.1
 """Of the context network's scenes."""
+_MIMICS_KEPT = 0.05
+"""Of the false proposals on planted mimics, which are far rarer in life than in a scene."""
 _FEWEST_OF_A_CLASS = 100
 
 
@@ -45,13 +49,15 @@ def _examples(
     if not data.simulator.backgrounds:
         return []
 
-    def extract(scene: Scene, _: Generator) -> Examples:
+    def extract(scene: Scene, rng: Generator) -> Examples:
         trace = Trace(scene.tissue, model)
         assert trace.maps
         order = np.argsort(-trace.proposals.evidence)
         best_first = trace.maps.seen(trace.confirmed)[order]
         labels = proposal_labels(best_first.centres, best_first.evidence, scene)
-        known = labels != UNSURE
+        mimics = [item for item in scene.planted if item.kind in get_args(OtherKind)]
+        is_usual = scene.is_clear_of(mimics, best_first.centres) | (labels == 1)
+        known = (labels != UNSURE) & (is_usual | (rng.random(len(labels)) < _MIMICS_KEPT))
         return join_features(best_first, scene.tissue, trace.maps)[known], labels[known]
 
     scenes = round(_SCENES_SHARE * config.context.scenes)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial import KDTree
 
 from microcalc.detection.prepare import COARSEST_WITH_DETAIL_MM, WORKING_MM, Tissue, prepare
 from microcalc.errors import Refusal
@@ -23,6 +24,7 @@ _FILM_AS_DIGITAL = 0.25
 """The weight of coarse images among the backgrounds of digital scenes."""
 _PIECES_OF_A_BREAST, _MOST_REPEATS = 3, 6
 """A digital scene is about a third of a breast. A crop is planted in as often as makes that up."""
+_CLEAR_MM = 6.0
 _SHRUNK_SHARE = 0.12
 _FINE_MM, _COARSE_MM = (0.06, COARSEST_WITH_DETAIL_MM), (0.15, 0.28)
 
@@ -33,6 +35,13 @@ class Scene:
     planted: Sequence[Planted] = ()
     case: Case | None = None
     """The real labels that hold in it. Without them, all that was not planted is normal tissue."""
+
+    def is_clear_of(self, items: Sequence[Planted], xy: Array) -> Array:
+        """Whether each of these working pixels lies well away from all those `items`."""
+        discs_px = np.vstack([np.empty((0, 2)), *(item.xy_px[::2] for item in items)])
+        apart_px, _ = KDTree(self.tissue.to_working(discs_px)).query(xy)
+        clear: Array = apart_px * WORKING_MM > _CLEAR_MM
+        return clear
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ _CHANCES = {"cluster": 1.0, "artery": 1.0, "coarse": 0.7, "foreign": 0.7, "tissu
 _MOST_PLANTED = 8
 _CELLS_A_FALSE_MARK, _MOST_FALSE_MARKS = 600, 4
 _MOST_OF_A_REGION, _REGION_MM = 3, 15
-_CROWD_MM, _APART_MM, _CLEAR_MM = 2.0, 10.0, 6.0
+_CROWD_MM, _APART_MM, _NEAR_MM = 2.0, 10.0, 6.0
 _BRIGHT_HEIGHT = 14
 """Ligaments and skin of this height must be shown, or they would pass for wires."""
 _BRIGHTEST_PIXELS, _VISIBLE = 12, 1.25
@@ -98,23 +98,22 @@ def _planted(scene: Scene, rng: Generator) -> Iterator[_Subject]:
             yield _Subject(rng.choice(xy), False)
         elif len(xy) > len(item.xy_px) / 2:
             tries = rng.choice(xy, 8)
-            crowds = KDTree(xy).query_ball_point(tries, _CLEAR_MM / WORKING_MM, return_length=True)
+            crowds = KDTree(xy).query_ball_point(tries, _NEAR_MM / WORKING_MM, return_length=True)
             discs = labels.cluster_discs(item, scene.tissue)
             yield _Subject(tries[crowds.argmax()], False, (discs,))
 
 
 def _tissue(trace: Trace, scene: Scene, maps: Maps | None, rng: Generator) -> Iterator[_Subject]:
     """What is most like a cluster and is none, planted mimics included; and something bright."""
-    clusters = [item.xy_px for item in scene.planted if item.kind == "cluster"]
+    clusters = [item for item in scene.planted if item.kind == "cluster"]
     places = _best_places(trace, maps, "cluster")
-    places = places[_clear_of(clusters, places, scene)]
+    places = places[scene.is_clear_of(clusters, places)]
     wanted = np.count_nonzero(scene.tissue.cells) / _CELLS_A_FALSE_MARK + rng.random()
     count = int(np.clip(wanted, not scene.planted, _MOST_FALSE_MARKS))
     bright = trace.candidates.xy[trace.candidates.heights[:, 0] > _BRIGHT_HEIGHT]
-    everything = [item.xy_px for item in scene.planted]
-    bright = rng.permutation(bright[_clear_of(everything, bright, scene)])[:1]
+    bright = rng.permutation(bright[scene.is_clear_of(scene.planted, bright)])[:1]
     chosen = np.vstack([rng.permutation(places[: 2 * count - 1])[:count], bright])
-    return map(_Subject, chosen, _clear_of(everything, chosen, scene).tolist())
+    return map(_Subject, chosen, scene.is_clear_of(scene.planted, chosen).tolist())
 
 
 def _regions(trace: Trace, scene: Scene, maps: Maps | None) -> Iterator[_Subject]:
@@ -149,19 +148,11 @@ def _best_places(trace: Trace, maps: Maps | None, name: str) -> Array:
 
 def _own(trace: Trace, scene: Scene, maps: Maps | None) -> list[Discs]:
     """Where the tissue may have an artery or something coarse of its own."""
-    planted, discs = [item.xy_px for item in scene.planted if item.kind != "strays"], []
+    planted, discs = [item for item in scene.planted if item.kind != "strays"], []
     for name in "artery", "coarse":
         if maps:
             xy = (np.argwhere(getattr(maps, name) > 0)[:, ::-1] + 0.5) * MAP_PX - 0.5
         else:
             xy = trace.candidates.xy[trace.candidates.heights[:, 0] > _OWN_HEIGHT]
-        discs.append(Discs(name, UNKNOWN, xy[_clear_of(planted, xy, scene)], _OWN_MM))
+        discs.append(Discs(name, UNKNOWN, xy[scene.is_clear_of(planted, xy)], _OWN_MM))
     return discs
-
-
-def _clear_of(discs_px: list[Array], xy: Array, scene: Scene) -> Array:
-    discs = scene.tissue.to_working(
-        np.vstack([np.empty((0, 2)), *(each[::2] for each in discs_px)])
-    )
-    clear: Array = KDTree(discs).query(xy)[0] * WORKING_MM > _CLEAR_MM
-    return clear
