@@ -87,6 +87,20 @@ def test_nine_plain_rows_of_casts_in_ten_are_marked(spacing_mm):
     assert marked >= 9
 
 
+@pytest.mark.parametrize("height_mm", [1, 2])
+def test_burnt_in_text_is_one_foreign_object_as_wide_as_its_letters(height_mm):
+    image, ink = tissue(0.1).image, np.zeros(tissue(0.1).image.shape, np.uint8)
+    cv2.putText(ink, "Area: 227.20 px", (400, 800), 0, height_mm * 0.45, 255, height_mm)
+    (text,) = detect(replace(image, pixels=np.where(ink > 127, 4095, image.pixels))).others
+    assert text.kind == "foreign"
+    assert text.size_mm == pytest.approx(0.1 * cv2.boundingRect(ink)[2], abs=2)
+
+
+def test_real_burnt_in_text_is_as_wide_as_its_letters(shared):
+    (text,) = detect(read(shared / "data/look-only/burnt-in-text.png", 0.085)).others
+    assert (text.kind, text.size_mm) == ("foreign", pytest.approx(12, abs=2))
+
+
 def test_a_normal_breast_has_nothing_else_in_it():
     assert findings_with().others == ()
 

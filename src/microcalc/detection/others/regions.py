@@ -19,7 +19,8 @@ _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 _CERTAIN, _SURE, _POSSIBLE = 4.0, 0.0, -1.5
 _METAL_HEIGHT = 20
 """Over the noise. Metal and text are as bright; a ligament or the skin seldom is."""
-_LEAST_SURE_CELLS = {"artery": 8, "coarse": 1, "foreign": 3}
+_LEAST_CELLS = {"artery": 5, "coarse": 1, "foreign": 3}
+"""Each counts by its probability."""
 _MOSTLY = 0.5
 _OUTLINE_SLACK_CELLS = 0.7
 _BY_A_CLUSTER, _BY_ANOTHER = 1, 2
@@ -34,7 +35,7 @@ def find_others(
     claimed, others = _covered(clusters, tissue, maps.cluster.shape), []
     bright = np.zeros(maps.foreign.shape, bool)
     bright[cells_of(spots.xy[spots.heights[:, 0] > _METAL_HEIGHT])] = True
-    for kind, cells, sure in sorted(_regions(maps), key=lambda region: -len(region[1])):
+    for kind, cells, possible, sure in sorted(_regions(maps), key=lambda region: -len(region[3])):
         if kind == "foreign" and not bright[cells[:, 1], cells[:, 0]].any():
             continue
         taken = claimed[sure[:, 1], sure[:, 0]]
@@ -42,29 +43,31 @@ def find_others(
         if kind == "foreign" and maps.foreign[sure[:, 1], sure[:, 0]].max() > _CERTAIN:
             taken = taken == _BY_ANOTHER
         if np.count_nonzero(taken) < _MOSTLY * len(taken):
-            others.append(_other(kind, cells, sure, tissue))
+            others.append(_other(kind, cells, possible, sure, tissue))
             claimed[cells[:, 1], cells[:, 0]] = _BY_ANOTHER
     return tuple(others)
 
 
-def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array]]:
-    """Each one's kind, the (x, y) of its cells and those around them, and of its sure cells."""
+def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array, Array]]:
+    """Each one's kind, and the (x, y) of its cells: with those around, without, and the sure ones."""
     highest = np.maximum(np.maximum(maps.artery, maps.coarse), maps.foreign)
     for kind in _KINDS:
         logits = getattr(maps, kind)
         sure = (logits > _SURE) & (logits == highest)
         if not sure.any():
             continue
-        possible = cv2.dilate((logits > _POSSIBLE).view(np.uint8), DISC)
-        _, labels, boxes, _ = cv2.connectedComponentsWithStats(possible)
-        for label in np.flatnonzero(np.bincount(labels[sure]) >= _LEAST_SURE_CELLS[kind]):
+        possible = logits > _POSSIBLE
+        around = cv2.dilate(possible.view(np.uint8), DISC)
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(around)
+        areas = np.bincount(labels[possible], 1 / (1 + np.exp(-logits[possible])))
+        for label in np.intersect1d(labels[sure], np.flatnonzero(areas >= _LEAST_CELLS[kind])):
             left, top, width, height, _ = boxes[label]
             box = np.s_[top : top + height, left : left + width]
-            own = labels[box] == label
-            cells, sure_cells = (
-                np.argwhere(m)[:, ::-1] + np.array([left, top]) for m in (own, own & sure[box])
+            own, corner = labels[box] == label, np.array([left, top])
+            cells, possible_cells, sure_cells = (
+                np.argwhere(own & each[box])[:, ::-1] + corner for each in (around, possible, sure)
             )
-            yield kind, cells, sure_cells
+            yield kind, cells, possible_cells, sure_cells
 
 
 def _covered(clusters: Sequence[Cluster], tissue: Tissue, shape: tuple[int, ...]) -> Array:
@@ -76,7 +79,7 @@ def _covered(clusters: Sequence[Cluster], tissue: Tissue, shape: tuple[int, ...]
     return cv2.dilate(covered, DISC)
 
 
-def _other(kind: OtherKind, cells: Array, sure: Array, tissue: Tissue) -> Other:
+def _other(kind: OtherKind, cells: Array, possible: Array, sure: Array, tissue: Tissue) -> Other:
     def stored(xy: Array) -> Array:
         last = np.subtract(tissue.image.pixels.shape[::-1], 1)
         return np.clip(tissue.to_stored((xy + 0.5) * MAP_PX - 0.5), 0, last)
@@ -87,6 +90,6 @@ def _other(kind: OtherKind, cells: Array, sure: Array, tissue: Tissue) -> Other:
     (contour, *_), _ = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     outline = stored(cv2.approxPolyDP(contour, _OUTLINE_SLACK_CELLS, closed=True)[:, 0] + corner)
     x_px, y_px = stored(sure[np.square(sure - sure.mean(axis=0)).sum(axis=1).argmin()]).tolist()
-    hull = cv2.convexHull(sure.astype(np.int32))[:, 0]
+    hull = cv2.convexHull(possible.astype(np.int32))[:, 0]
     size_mm = MAP_MM * max(float(np.linalg.norm(hull[:, None] - hull, axis=2).max()), 1)
     return Other(kind, x_px, y_px, size_mm, tuple(map(tuple, outline.tolist())))
