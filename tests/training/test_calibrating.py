@@ -28,10 +28,12 @@ def threshold(*groups):
     return calibrated(Model(Stages()), marks).calibration.fine.anchors[1] - np.log(80)
 
 
-def test_each_scanner_counts_alike_however_many_images_it_has():
+def test_each_scanner_counts_alike_and_doubt_between_them_favours_marking():
     sharp = images("sharp", 900, shift=3)
     assert threshold(sharp) == pytest.approx(3, abs=0.15)
-    assert threshold(sharp, images("a", 100), images("b", 101)) == pytest.approx(1, abs=0.25)
+    # The mean of 3, 3, 0 and 0 is 1.5, and its standard error 0.87.
+    others = images("as sharp", 300, shift=3), images("a", 100), images("b", 101)
+    assert threshold(sharp, *others) == pytest.approx(1.5 - 0.87, abs=0.2)
 
 
 def test_a_scanner_with_one_image_does_not_count_like_one_with_many():

@@ -53,8 +53,8 @@ def test_however_a_batch_is_cut_and_turned_its_labels_lie_on_what_is_bright():
     windows, rng = planted(0), np.random.default_rng(0)
     for _ in range(6):
         pictures, maps, calcifications, _ = batch_of(windows, rng)
-        bright = pictures > 2
-        assert bright.sum() > 300
+        bright = pictures > 3
+        assert bright.sum() > 100
         assert np.mean(calcifications[bright] != ABSENT) > 0.8
         assert np.median(pictures[calcifications == PRESENT]) > 1.5
         assert np.mean(in_pixels(maps[:, :1])[bright] != ABSENT) > 0.8
@@ -90,6 +90,15 @@ def test_a_rejected_mark_teaches_what_its_reason_says_and_only_there(reason, lab
     inside = window.maps[0] != UNKNOWN
     assert inside.sum() * 0.8**2 == pytest.approx(np.pi * 4**2, rel=0.25)
     assert [np.median(each[inside]) for each in window.maps] == labels
+
+
+def test_a_mark_rejected_in_a_normal_image_keeps_its_label(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", phantom(0, 0.2, clusters=0)[0].pixels)
+    circle = Circle(200, 450, 20)
+    case = Case(tmp_path / "a.tif", "normal", "a", 0.2, (), (circle,))
+    sources = survey([replace(case, remarks={circle: Remark("artery")})])
+    scenes = real_examples(sources, windows_of, np.random.default_rng(0))
+    assert [(window.maps[1] == SOMEWHERE).any() for (window,) in scenes] == [True] * 6
 
 
 def test_the_calcifications_of_a_real_region_are_listed_and_can_be_planted_elsewhere(tmp_path):

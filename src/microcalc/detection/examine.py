@@ -21,9 +21,8 @@ def map_proposals(proposals: Proposals, tissue: Tissue, model: Model) -> Maps | 
     if model.picture is None:
         return None
     settings, spots = model.stages.examination, proposals.spots
-    scores = model.calibration.scale(tissue.has_detail).score(proposals.evidence)
-    likely = scores >= settings.min_score
-    likely[np.argsort(-scores)[: settings.fewest]] = True
+    likely = proposals.evidence >= np.log(settings.min_probability / (1 - settings.min_probability))
+    likely[np.argsort(-proposals.evidence)[: settings.fewest]] = True
     height, _, bulk, _ = spots.heights.T
     mimic = (spots.probabilities[:, 1] > _MIMIC_PROBABILITY) & (height > _MIMIC_HEIGHT)
     bright = mimic | ((height > _LUMP_HEIGHT) & (bulk > _LUMP_BULK))

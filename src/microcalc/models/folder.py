@@ -132,11 +132,19 @@ def _load(folder: Path, text: bytes) -> Model:
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format_version"] > FORMAT_VERSION:
         raise MicrocalcError("it was made by a newer microcalc; upgrade to use it")
-    if stored["format_version"] > 1:
+    if stored["format_version"] == FORMAT_VERSION:
         return stored
-    scale = dict(stored["calibration"])
-    calibration = {"kinds": scale.pop("kinds"), "coarse": scale, "fine": scale}
-    return stored | {"version": "0.1.0", "has_picture": False, "calibration": calibration}
+    calibration = dict(stored["calibration"])
+    if stored["format_version"] == 1:
+        calibration = {
+            "kinds": calibration.pop("kinds"),
+            "coarse": calibration,
+            "fine": calibration,
+        }
+        stored = stored | {"version": "0.1.0", "has_picture": False}
+    # Its scales were fitted to other stages. Without spreads, they give way to a fresh fit.
+    scales = {size: calibration[size] | {"spreads": None} for size in ("coarse", "fine")}
+    return stored | {"calibration": calibration | scales}
 
 
 def _network(tensors: dict[str, Array], name: str) -> Perceptron | None:

@@ -2,16 +2,16 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from pydantic_core import to_json
 
 from microcalc.ammlp import Perceptron
 from microcalc.models.calibration import Calibration
 from microcalc.models.picture import PictureNetwork
-from microcalc.models.settings import Examination, Stages
+from microcalc.models.settings import Stages
 from microcalc.records import Array
 
 PERCEPTRONS = ("classifier", "detail", "context")
@@ -64,11 +64,6 @@ class Model:
     def digest(self) -> str:
         """A hash of all that decides the findings. A loaded model keeps its stored one."""
         return self.digest_with({"stages": self.stages, "calibration": self.calibration})
-
-    def examining_all(self) -> Self:
-        """The model with no proposal kept from its picture network, as for fitting its scores."""
-        stages = self.stages.model_copy(update={"examination": Examination(min_score=0)})
-        return replace(self, stages=stages)
 
     def digest_with(self, settings: Mapping[str, Any]) -> str:
         """The hash of the networks, and of the `stages` and `calibration` as they are given."""

@@ -39,8 +39,8 @@ class Grouping(Section):
 
 
 class Examination(Section):
-    min_score: float = Field(default=0.2, ge=0, le=1)
-    """The picture network sees the proposals that score this much without it."""
+    min_probability: float = Field(default=0.08, gt=0, lt=1)
+    """The picture network sees the proposals to which the context network gives this much."""
     fewest: int = Field(default=3, ge=1)
     """It always sees so many of an image's best ones."""
 

@@ -35,10 +35,9 @@ def new_normals(sources: Sequence[Source], model: Model | None) -> list[Source]:
 
 def false_marks(model: Model, sources: Sequence[Source]) -> list[FalseMarks]:
     """What the `model` proposes in those `sources` without calcifications that are new to it."""
-    ungated = model.examining_all()
 
     def in_one(source: Source) -> FalseMarks:
-        proposals = Trace(prepare(source.read()), ungated).proposals
+        proposals = Trace(prepare(source.read()), model).proposals
         return FalseMarks(source, distinct_evidence(proposals))
 
     return in_parallel(in_one, (s for s in unseen(sources, model) if s.is_background))

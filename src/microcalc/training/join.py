@@ -17,7 +17,7 @@ from microcalc.training.config import Config
 from microcalc.training.data import TrainingData
 from microcalc.training.examples import UNSURE, Examples, proposal_labels
 from microcalc.training.scenes import Scene
-from microcalc.training.sources import Source
+from microcalc.training.sources import Source, unseen
 
 _SCENES_SHARE = 0.1
 """Of the context network's scenes."""
@@ -36,16 +36,18 @@ def with_joins(
     """
     parts = [_examples(other, sources, config, rng) for other, sources in left_out]
     models = [model, *(other for other, _ in left_out)]
-    return [
-        replace(each, join=_fit([e for i, part in enumerate(parts, 1) if i != own for e in part]))
-        for own, each in enumerate(models)
+    joins = [
+        _fit([each for number, part in enumerate(parts, 1) if number != own for each in part])
+        for own in range(len(models))
     ]
+    # The stand-ins calibrate the model, so its evidence must be of the same kind as theirs.
+    return [replace(m, join=j if all(joins) else None) for m, j in zip(models, joins, strict=True)]
 
 
 def _examples(
     model: Model, sources: Sequence[Source], config: Config, rng: Generator
 ) -> list[Examples]:
-    data, model = TrainingData.of(sources, config), model.examining_all()
+    data = TrainingData.of(unseen(sources, model), config)
     if not data.simulator.backgrounds:
         return []
 

@@ -50,15 +50,17 @@ def fit_scale(evidence: Sequence[Array], patients: Sequence[Hashable], rng: Gene
 
 
 def typical(scales: Sequence[Scale]) -> Scale:
-    """The mean of several scanners' scales, however many images each has.
+    """The mean of several scanners' scales, however many images each has, but erring to mark.
 
     Pooling their marks would let the scanner with the most set the threshold for all, and cost the
-    others their clusters.
+    others their clusters. A few scanners also say only roughly what is typical, so the thresholds
+    for marks lie one standard error below their mean. That for exams does not.
     """
-    images = sum(scale.normal_images for scale in scales)
+    anchors, images = np.array([s.anchors for s in scales]), sum(s.normal_images for s in scales)
+    error = anchors[:, 1].std(ddof=1) / np.sqrt(len(scales))
     variances = [np.square(scale.spreads or 0) / scale.normal_images for scale in scales]
     spreads = np.sqrt(images * np.sum(variances, axis=0)) / len(scales)
-    return Scale.through(np.mean([scale.anchors for scale in scales], axis=0), images, spreads)
+    return Scale.through(anchors.mean(axis=0) - (error, error, 0), images, spreads)
 
 
 def weighed(old: Scale, new: Scale) -> Scale:
@@ -85,7 +87,9 @@ def weighed(old: Scale, new: Scale) -> Scale:
 
 
 def _fitted_marks(images: int) -> int:
-    return max(round(ANCHOR_RATES[0] * images), _FEWEST_MARKS)
+    """Beyond two an image, marks are so weak that many were never examined."""
+    fewest = min(max(2 * images, _FEWEST_MARKS // 2), _FEWEST_MARKS)
+    return max(round(ANCHOR_RATES[0] * images), fewest)
 
 
 def _anchors(marks: Array, bests: Array) -> Array:

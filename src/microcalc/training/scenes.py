@@ -114,7 +114,7 @@ def real_examples(
 
 
 def _real_scenes(source: Source, rng: Generator) -> Iterator[Scene]:
-    stored, case = prepare(source.read()), None if source.is_background else source.case
+    stored, case = prepare(source.read()), source.case if source.is_labelled else None
     yield Scene(stored, case=case)
     fine_mm = rng.uniform(*_FINE_MM, 3).tolist()
     for spacing_mm in *fine_mm, WORKING_MM, rng.uniform(*_COARSE_MM):

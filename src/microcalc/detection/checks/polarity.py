@@ -31,7 +31,7 @@ _ENOUGH, _LIKELY, _CERTAIN = 3.5, 5.0, 10.0
 _SPECKS_WEIGHT, _MOST_FOR_SPECKS, _DARKER = 12, 6, -0.3
 # Flaws in a film are dark specks too, so the more it looks a positive, the plainer they must be.
 # Scores are calibrated by their false marks, so these hold for any model.
-_EVIDENCES, _PLAIN_SCORES = (-_LIKELY, 1, _ENOUGH), (0.6, DEFAULT_MIN_SCORE, 0.95)
+_EVIDENCES, _PLAIN_SCORES = (1, _ENOUGH), (DEFAULT_MIN_SCORE, 0.95)
 
 # What may be white air: this share of an image this long, this near to the top of its range.
 _MUCH, _WHOLE_VIEW_MM, _NEAR = 0.12, 120, 0.07

@@ -49,7 +49,7 @@ def find_others(
 
 
 def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array, Array]]:
-    """Each one's kind, and the (x, y) of its cells: with those around, without, and the sure ones."""
+    """Each one's kind, and the (x, y) of its cells: with a margin, without, and the sure ones."""
     highest = np.maximum(np.maximum(maps.artery, maps.coarse), maps.foreign)
     for kind in _KINDS:
         logits = getattr(maps, kind)
