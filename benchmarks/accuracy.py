@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from planted import (
     DATA,
     DIFFUSE,
+    DIGITAL,
     Background,
     Target,
     digitals,
@@ -101,6 +103,27 @@ def print_real(folder: Path) -> None:
                 print(f"  {case.image.name}: {best[f'{kind}/{case.image.name}']:.3f}")
 
 
+def print_crops_and_scanners(folder: Path) -> None:
+    """The crops that each fold left out, and how the scanners' false marks differ."""
+    clusters = microcalc.load_results(folder / "folds" / "results").clusters
+    marks = clusters[clusters.score >= DEFAULT_MIN_SCORE].image.value_counts()
+    print("\nMarks per normal image at the default threshold")
+    for prefix in "kau", "nyu":
+        cases = read_truth(DATA / "digital" / "truth.csv")
+        names = [c.image.name for c in cases if c.kind == "normal" and prefix in c.image.name]
+        print(
+            f"  {prefix}: {sum(marks.get(f'digital/{name}', 0) for name in names)} on {len(names)}"
+        )
+    found = sum(len(microcalc.detect(each.image, folder).clusters) for each in digitals())
+    print(f"  GE, by the final model: {found} on {len(DIGITAL)}")
+    crops = pd.read_csv(DATA / "ddsm-crops" / "train.csv")
+    crops["marks"] = [marks.get(f"ddsm-crops/{name}", 0) for name in crops.image]
+    print("Crops with a mark:", crops.groupby("role").marks.agg(lambda n: (n > 0).mean()).round(3))
+    tissue = crops[crops.role == "tissue"]
+    cm2 = sum(microcalc.read(DATA / "ddsm-crops" / n, 0.05).pixels.size for n in tissue.image) / 4e4
+    print(f"  tissue: {tissue.marks.sum()} marks on {cm2 / 125:.1f} breasts' area")
+
+
 def by_shape(background: Background, model: Model) -> Iterator[tuple[str, bool]]:
     """Whether each of the simulator's own clusters is marked, at a faint and a plain contrast."""
     tissue, rng = prepare(background.image), np.random.default_rng(list(background.name.encode()))
@@ -165,6 +188,8 @@ def main(folders: list[Path]) -> None:
     for folder in folders:
         print(f"\n===== {folder}")
         print_real(folder)
+        if microcalc.load_model(folder).picture:
+            print_crops_and_scanners(folder)
         print_planted(results[folder])
         print("\nThe simulator's shapes, at the default threshold")
         for shape, marked in sorted(shapes[folder].items()):
