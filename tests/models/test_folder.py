@@ -32,7 +32,7 @@ def test_the_shipped_models_are_small_and_have_cards():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3, "novelty": 1}, "newer microcalc"),
+        ({"format_version": 4, "novelty": 1}, "newer microcalc"),
         ({"calibration": {"fine": {"slope": 3}}}, "changed after training"),
         ({"stages": {"misspelt": 1}}, "misspelt"),
     ],

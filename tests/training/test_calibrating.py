@@ -1,5 +1,6 @@
 """How the false marks of several scanners, and of crops, set one scale."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +45,13 @@ def test_crops_of_other_lesions_count_by_their_area():
     crops = images("a", 8000, kind="other", breasts=1 / 32)
     assert threshold(crops) == pytest.approx(0, abs=0.2)
     assert calibrated(Model(Stages()), crops).calibration.fine.normal_images == 250
+
+
+def test_a_pixel_size_with_too_few_marks_takes_the_other_scale():
+    coarse = [
+        each._replace(source=replace(each.source, has_detail=False)) for each in images("a", 50)
+    ]
+    clean = [each._replace(evidence=np.empty(0)) for each in images("b", 8)]
+    calibration = calibrated(Model(Stages()), coarse + clean).calibration
+    assert calibration.fine.anchors == pytest.approx(calibration.coarse.anchors)
+    assert (calibration.coarse.normal_images, calibration.fine.normal_images) == (50, 0)

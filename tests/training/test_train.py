@@ -4,13 +4,15 @@ import csv
 import math
 import sys
 
+import numpy as np
 import pytest
 import tifffile
 
 from microcalc import MicrocalcError, detect, load_model, read
+from microcalc.detection.prepare import prepare
 from microcalc.records import Circle
 from microcalc.results import Record
-from microcalc.simulation import phantom
+from microcalc.simulation import Planting, phantom, plant
 from microcalc.training import Config, train
 from microcalc.training.config import PictureTraining
 
@@ -185,8 +187,12 @@ def test_the_shipped_network_judges_no_fold_of_its_own_patients(
 
 def test_fine_and_coarse_pixels_of_several_tables_are_calibrated_apart(site, small, tmp_path):
     for seed in range(6):
-        pixels = phantom(20 + seed, 0.1, clusters=0)[0].pixels[400:1400, :700]
-        tifffile.imwrite(tmp_path / f"{seed}.tif", pixels)
+        # A phantom has nothing to be marked by mistake, so it gets lone specks.
+        specks = Planting(clusters=0, mimics=0, strays=30, contrast=12)
+        image, _ = plant(
+            prepare(phantom(20 + seed, 0.1, 0)[0]), np.random.default_rng(seed), specks
+        )
+        tifffile.imwrite(tmp_path / f"{seed}.tif", image.pixels[400:1400, :700])
     rows = "".join(f"{seed}.tif,fine {seed},0.1,normal,,,\n" for seed in range(6))
     (tmp_path / "fine.csv").write_text(HEADER + rows)
     tables, config = [site / "truth.csv", tmp_path / "fine.csv"], {"kind": ("film", "digital")}

@@ -47,7 +47,7 @@ def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
     """The model with scores that fit these images, for coarse and fine pixels apart.
 
     A scale that the model has already is weighed against the new one. A size with too few images
-    keeps the model's own scale or, if it has none, takes the other's.
+    or marks keeps the model's own scale or, if it has none, takes the other's.
 
     Example:
         model = calibrated(model, false_marks(model, sources))
@@ -59,11 +59,11 @@ def calibrated(model: Model, images: Sequence[FalseMarks]) -> Model:
     }
     own: dict[str, Scale] = {size: getattr(model.calibration, size) for size in sizes}
     most = max(sizes, key=lambda size: len(sizes[size]))
-    fitted = {
-        size: weighed(own[size], _scale(group))
-        for size, group in sizes.items()
-        if size == most or len(group) >= _FEWEST_OF_A_SIZE
-    }
+    fitted = {most: weighed(own[most], _scale(sizes[most]))}
+    for size, group in sizes.items():
+        if size != most and len(group) >= _FEWEST_OF_A_SIZE:
+            with suppress(MicrocalcError):  # They gave too few marks.
+                fitted[size] = weighed(own[size], _scale(group))
     borrowed = fitted[most].model_copy(update={"normal_images": 0, "spreads": None})
     kept = {size: scale if scale.normal_images else borrowed for size, scale in own.items()}
     kinds = {image.source.kind for size in fitted for image in sizes[size]}

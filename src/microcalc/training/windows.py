@@ -75,7 +75,7 @@ def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> list[Window]
         blank = UNKNOWN if scene.case else ABSENT
         coarse, fine = labels.drawn([*known, *discs], blank, corner, WINDOW_PX)
         # Nothing can be seen beyond the edge of the picture.
-        is_blank = ~picture.any(axis=1)[:, None] | ~picture.any(axis=0)
+        is_blank = ~np.outer(picture.any(axis=1), picture.any(axis=0))
         fine[is_blank], coarse[:, is_blank[::_CELL, ::_CELL]] = UNKNOWN, UNKNOWN
         if is_real or not discs or _is_visible(picture[fine == PRESENT]):
             windows.append(Window(picture, coarse, zlib.compress(fine.data, 1), is_real))

@@ -97,7 +97,9 @@ def by_source(run, shared, names):
     results = {}
     for path in sorted(p for p in (run / "dicom").iterdir() if re.search(names, p.name)):
         elements = dcmread(path).iterall()
-        image = next(e.value for e in elements if e.keyword == "ReferencedSOPInstanceUID")
+        # A study's report also refers to the reports that it replaces.
+        named = (e.value for e in elements if e.keyword == "ReferencedSOPInstanceUID")
+        image = next(uid for uid in named if uid in sources)
         results.setdefault(sources[image], []).append(path)
     return results
 
