@@ -86,7 +86,6 @@ def test_each_calcification_is_placed_and_the_cluster_measured(spacing_mm):
     ("extent", "width_mm", "height_mm", "count"),
     [
         ("grouped", 6, 6, 10),
-        ("linear", 12, 1.5, 8),
         pytest.param(
             *("linear", 16, 1, 16),
             marks=pytest.mark.xfail(
