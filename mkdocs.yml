@@ -48,6 +48,7 @@ nav:
       - docs/results.md
       - docs/exams.md
       - docs/measurements.md
+      - docs/worth.md
       - docs/archives.md
       - docs/dicom-results.md
   - Judging and training:

@@ -19,7 +19,7 @@ from planted import DATA
 import microcalc
 from microcalc.datasets import read_truth
 from microcalc.detection import Trace
-from microcalc.detection.describe import distinct_evidence
+from microcalc.detection.merge import distinct_evidence
 from microcalc.detection.prepare import prepare
 from microcalc.evaluation.resampling import RESAMPLES, estimate, number_patients
 from microcalc.models import Model, Scale

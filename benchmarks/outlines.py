@@ -10,7 +10,6 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -18,6 +17,7 @@ from detection import crowded
 from threadpoolctl import threadpool_limits
 
 import microcalc
+from microcalc.detection.outlining.assignment import pixels_within
 from microcalc.detection.outlining.measure import measure
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
@@ -153,7 +153,7 @@ def smallest_sizes(rng):
                 middles.append(np.add((left, top), len(patch) / 2 - 0.5))
             tissue, ones = prepare(replace(image, pixels=pixels)), np.ones(len(places))
             xy = tissue.to_working(np.array(middles))
-            (spots,) = measure(tissue, xy, ones, np.array([0]), np.array([0.0])).calcifications
+            spots = measure(tissue, np.column_stack([xy, ones]), pixels_within((), image.shape))
             medians.append(f"{np.median([spot.size_mm for spot in spots]):.2f}")
         print(f"discs of {DISCS_MM} mm at {pixel_mm} mm: {' | '.join(medians)}")
 
@@ -162,16 +162,22 @@ def best(work):
     return min(timeit.repeat(work, number=1, repeat=9, timer=time.process_time))
 
 
+def described(stages):
+    """The stages from the marks on, once more."""
+    for name in "singles", "members", "clusters":
+        del vars(stages)[name]
+    return stages.clusters
+
+
 def cost():
     images = {
         name: microcalc.read(DIGITAL.parent / name, pixel_mm) for name, pixel_mm in TIMED.items()
     }
     images["5,000 calcifications"] = crowded(phantom(0, 0.058)[0])
     for name, image in images.items():
-        with mock.patch("microcalc.detection.describe.measure", wraps=measure) as spy:
-            count = len(microcalc.detect(image).calcifications)
-        whole = best(partial(microcalc.detect, image))
-        part = best(partial(measure, *spy.call_args.args))
+        stages = microcalc.trace(image)
+        count, whole = len(stages.findings().calcifications), best(partial(microcalc.detect, image))
+        part = best(partial(described, stages))
         print(f"{name}: {count} outlined; adds {part / (whole - part):.0%}; {whole:.3f} s in all")
 
 

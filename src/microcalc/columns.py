@@ -47,6 +47,7 @@ CLUSTER: Columns = {
     "mean_size_mm": FINE_MEASURE,
     "size_sd_mm": FINE_MEASURE,
     "elongated_share": FINE_MEASURE,
+    "region": INTEGER_OR_EMPTY,
 }
 CALCIFICATION: Columns = {
     "x_px": MEASURE,

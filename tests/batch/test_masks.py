@@ -51,12 +51,18 @@ def test_masks_crops_and_coco_match_the_tables_at_any_threshold(archive, tmp_pat
             )
             assert mask.dtype == np.uint16 and rows.label.tolist() == list(range(1, mask.max() + 1))
             np.testing.assert_allclose(np.bincount(mask.ravel())[1:] * 0.2**2, rows.area_mm2)
-            for row, each in zip(rows.itertuples(), coco.imgToAnns[number], strict=True):
+            singles, boxes = (coco.loadAnns(coco.getAnnIds(number, kind)) for kind in (1, 3))
+            marks = results.clusters.query("image == @name")
+            assert [each["score"] for each in boxes] == marks.score.tolist()
+            for row, each in zip(rows.itertuples(), singles, strict=True):
+                whole = boxes[row.cluster - 1]
+                assert (each["score"], round(each["own_score"], 4)) == (whole["score"], row.score)
+                assert coco.annToMask(whole)[mask == row.label].all()
                 assert mask[round(row.y_px), round(row.x_px)] == row.label == each["label"]
                 np.testing.assert_array_equal(coco.annToMask(each), mask == row.label)
                 assert each["area"] == (mask == row.label).sum()
                 assert tuple(each["bbox"]) == cv2.boundingRect(coco.annToMask(each))
-            for row in results.clusters.query("image == @name").itertuples():
+            for row in marks.itertuples():
                 crop, own = (
                     picture(out / "crops" / f"{name}-{row.cluster}{end}.png")
                     for end in ("", "-mask")

@@ -11,8 +11,12 @@ from scipy import ndimage
 from skimage.measure import regionprops
 
 import microcalc
-from microcalc import Cluster, Findings, Mammogram, Other
-from microcalc.detection.others.arteries import measure_arteries
+from microcalc import Findings, Mammogram, Other
+from microcalc.detection.describe import describe
+from microcalc.detection.members import members_of_marks
+from microcalc.detection.merge import Marks
+from microcalc.detection.others.arteries import measure_arteries, of_arteries
+from microcalc.detection.outlining.assignment import pixels_within
 from microcalc.detection.outlining.measure import measure
 from microcalc.detection.prepare import prepare
 from microcalc.simulation import phantom
@@ -40,16 +44,20 @@ def disc(x, y, diameter):
     return x, y, x, y, diameter
 
 
-def measured(image, *proposals, score=0.9):
-    """The findings for proposals that are given as their spots, in mm."""
+def measured(image, *proposals, score=0.9, also=()):
+    """The findings for proposals that are given as their plain peaks, in mm.
+
+    The map `also` has these peaks, as (x, y, probability).
+    """
     tissue, counts = prepare(image), [len(spots) for spots in proposals]
-    xy = tissue.to_working(np.concatenate(proposals) / image.spacing[::-1] - 0.5)
-    starts, scores = np.cumsum([0, *counts[:-1]]), np.full(len(counts), score)
-    own, areas, *_ = measure(tissue, xy, np.full(len(xy), 0.7), starts, scores)
-    clusters = (
-        Cluster(0, 0, 0.9, 1, "grouped", (), *each) for each in zip(own, areas, strict=True)
-    )
-    return Findings(tuple(clusters), 0, shape=image.shape)
+    peaks = np.array([*((*xy, 1) for spots in proposals for xy in spots), *also], float)
+    peaks[:, :2] = tissue.to_working(peaks[:, :2] / image.spacing[::-1] - 0.5)
+    parts, owners = peaks[: sum(counts), :2], np.arange(len(counts)).repeat(counts)
+    firsts = parts[np.cumsum([0, *counts[:-1]])]
+    marks = Marks(firsts, np.full(len(counts), score), firsts, parts.copy(), owners)
+    singles = measure(tissue, peaks, pixels_within((), image.shape))
+    clusters = describe(marks, members_of_marks(singles, marks, tissue), tissue)
+    return Findings(clusters, 0, shape=image.shape)
 
 
 def dice(one, other):
@@ -76,18 +84,20 @@ def test_a_cast_is_one_object_however_many_spots_lie_on_it(spots, score):
     assert cast.width_mm == pytest.approx(0.3, abs=0.1)
 
 
-def test_touching_specks_are_split_and_plain_neighbours_are_taken_in():
+def test_touching_specks_are_split_and_neighbours_are_taken_in_with_their_own_scores():
     image, truth = scene(
         [disc(15, 15, 0.5), disc(15.56, 15, 0.5), disc(13, 17, 0.4), disc(25, 25, 0.4)]
     )
-    findings = measured(image, [(15, 15)])
-    assert [spot.score for spot in findings.calcifications] == [0.7, 0, 0]
+    findings = measured(image, [(15, 15)], also=[(15.56, 15, 0.9), (13, 17, 0.8), (25, 25, 1)])
+    assert np.all(np.diff([spot.score for spot in findings.calcifications]) < 0)
     assert min(dice(findings.mask() == n, truth[n - 1]) for n in (1, 2, 3)) > 0.8
 
 
 def test_two_proposals_share_no_calcification():
-    image, _ = scene([(13, 13, 16, 13, 0.3), disc(20.4, 15, 0.4), disc(21, 15, 0.4)])
-    findings = measured(image, [(13, 13)], [(16, 13)], [(21, 15)])
+    image, _ = scene([(13, 13, 16, 13, 0.3), disc(22.4, 15, 0.4), disc(23, 15, 0.4)])
+    findings = measured(
+        image, [(13, 13)], [(16, 13)], [(23, 15)], also=[(22.4, 15, 1)], score=(0.9, 0.1, 0.1)
+    )
     assert [sum(s.contrast > 20 for s in c.calcifications) for c in findings.clusters] == [1, 0, 2]
     assert findings.clusters[1].density_per_mm2 is None
 
@@ -96,15 +106,50 @@ def test_a_cluster_keeps_a_plain_neighbour_that_a_weak_proposal_lies_on_but_no_b
     image, _ = scene([disc(15, 15, 0.4), disc(18, 15, 0.4)])
     bump = cv2.circle(np.zeros(image.shape, np.float32), (160, 190), 9, 75, cv2.FILLED)
     image = replace(image, pixels=image.pixels + cv2.GaussianBlur(bump, None, 3))
-    findings = measured(image, [(15, 15)], [(18, 15)], score=(0.9, 0.1))
+    findings = measured(image, [(15, 15)], [(18, 15)], score=(0.9, 0.1), also=[(15, 17.9, 0.1)])
     assert [len(cluster.calcifications) for cluster in findings.clusters] == [2, 0]
 
 
-def test_dust_in_the_air_is_no_neighbour():
-    image, _ = scene([disc(15, 15, 0.4), disc(18.5, 15, 0.4)])
+def test_a_row_has_the_same_members_wherever_its_proposal_lies():
+    row = [(4 + 2.5 * n, 15, 0.95) for n in range(9)]
+    image, _ = scene([disc(x, y, 0.4) for x, y, _ in row])
+    for n in 0, 4, 8:
+        (cluster,) = measured(image, [row[n][:2]], also=row[:n] + row[n + 1 :]).clusters
+        assert (len(cluster.calcifications), cluster.extent) == (9, "linear")
+        assert cluster.size_mm == pytest.approx(20.4, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    "rim",
+    [
+        [(19, 15, probability) for probability in np.geomspace(0.01, 1, 21)],
+        [(x, 15, 1) for x in np.linspace(24, 19, 21)],
+    ],
+    ids=["ever more probable", "ever nearer"],
+)
+def test_a_speck_at_the_rim_enters_the_figures_by_degrees(rim):
+    core, figures = [(14, 14), (16, 15), (14, 16)], []
+    images = {x: scene([disc(*xy, 0.4) for xy in (*core, (x, 15))], (0.2, 0.2))[0] for x, *_ in rim}
+    for speck in rim:
+        (cluster,) = measured(images[speck[0]], core, also=[speck]).clusters
+        figures.append((cluster.size_mm, cluster.area_mm2))
+    assert (figures[0][0], figures[-1][0]) == pytest.approx((2.7, 5.6), abs=0.3)
+    assert np.abs(np.diff(np.log(figures), axis=0)).max() < 0.25
+
+
+def test_dust_in_the_air_is_no_member():
+    image, _ = scene([disc(x, y, 0.4) for x in (10, 12.5, 15, 18.5) for y in (13, 15, 17)])
     pixels = np.where((np.arange(319) < 180) | (image.pixels > 1950), image.pixels, 0)
-    findings = measured(replace(image, pixels=pixels.astype(np.uint16)), [(15, 15)])
-    assert [round(spot.x_px * 0.094) for spot in findings.calcifications] == [15]
+    (cluster,) = microcalc.detect(replace(image, pixels=pixels.astype(np.uint16))).clusters
+    assert max(round(spot.x_px * 0.094) for spot in cluster.calcifications) == 15
+
+
+def test_a_pixel_of_an_artery_is_no_calcification_of_a_cluster():
+    image, _ = scene([(10, 14, 20, 14, 0.3), disc(15, 16, 0.4)])
+    band = tuple((x / 0.094, y / 0.094) for x, y in [(9, 13), (21, 13), (21, 15), (9, 15)])
+    others = measure_arteries([Other("artery", 160, 150, 10, band)], prepare(image))
+    singles = measured(image, [(15, 14), (15, 16)]).calcifications
+    assert of_arteries(singles, others, None, prepare(image)).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("spacing", [(0.02, 0.02), (0.3, 0.3)])
@@ -118,7 +163,7 @@ def test_spots_at_the_edge_of_the_image_are_outlined_within_it(spacing):
 def test_a_cluster_is_described_by_its_calcifications():
     corners = [(12, 12), (16, 12), (16, 15), (12, 15)]
     image, _ = scene([*(disc(*xy, 0.5) for xy in corners), (13, 13.5, 15, 13.5, 0.3)])
-    (cluster,) = measured(image, corners).clusters
+    (cluster,) = measured(image, corners, also=[(14, 13.5, 1)]).clusters
     sizes_mm = [spot.size_mm for spot in cluster.calcifications]
     assert cluster.area_mm2 == pytest.approx(4.5 * 3.5, rel=0.05)
     assert cluster.density_per_mm2 == pytest.approx(5 / cluster.area_mm2)

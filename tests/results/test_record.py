@@ -98,7 +98,7 @@ def test_tables_hold_the_clusters_at_the_threshold(tmp_path):
         record.add(outcome("a.png", 0.8, 0.7999999))
         export(record)
     assert (tmp_path / "clusters.csv").read_text().splitlines()[1:] == [
-        'a.png,1,1.0,2.0,0.8,1,3.0,grouped,"[[0.00,0.00],[4.00,4.00]]",,,,,,'
+        'a.png,1,1.0,2.0,0.8,1,3.0,grouped,"[[0.00,0.00],[4.00,4.00]]",,,,,,,'
     ]
     spots = (tmp_path / "calcifications.csv").read_text().splitlines()
     assert spots[1:] == ["a.png,1,1.0,2.0,1.0,0.3,5.0,,,,"]

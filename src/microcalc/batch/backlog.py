@@ -120,6 +120,8 @@ def _has_changed(entry: Entry, item: Input) -> bool:
         return True
     if entry.status != "analysed":
         return item.options != entry.input.options and not _is_offline(entry)
+    if item.regions != entry.input.regions:
+        return True
     # The call's own options were checked against the record's, so only a table's can differ.
     inverted_anew = bool(item.listed_as) and item.invert != entry.input.invert
     return inverted_anew or item.override_spacing_mm != entry.input.override_spacing_mm

@@ -18,6 +18,7 @@ from microcalc.batch.jobs import Job, Plan
 from microcalc.batch.keeping import keywords_among, still_kept
 from microcalc.batch.summary import Summary, summarise
 from microcalc.datasets.gathering import Source, gather
+from microcalc.datasets.regions import with_regions
 from microcalc.errors import MicrocalcError
 from microcalc.models import load_model
 from microcalc.models.folder import SHIPPED
@@ -36,6 +37,8 @@ def detect_all(
     invert: bool = False,
     model: str | PathLike[str] = "default",
     min_score: float = DEFAULT_MIN_SCORE,
+    all_calcifications: bool = False,
+    regions: bool = False,
     keep: str | Iterable[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
@@ -59,6 +62,9 @@ def detect_all(
         invert: The images are negatives, with nothing in them to say so.
         model: `"default"`, `"paper"` or a model folder.
         min_score: The score, from 0 to 1, from which clusters are exported.
+        all_calcifications: Also search each whole breast for those outside clusters.
+        regions: Measure the `cluster` rows of the input tables, whatever their scores, in place of
+            marking clusters. This is `microcalc measure`.
         keep: Columns of the input tables, and DICOM keywords, to copy into the results.
         workers: How many processes to use; by default one for each core.
         scheduler: The address of a Dask cluster to use instead.
@@ -77,7 +83,12 @@ def detect_all(
     _check(spacing_mm, min_score, workers, scheduler, timeout_s)
     objects = _dicom_objects(dicom_objects) or layout.USUAL_DICOM_OBJECTS * dicom
     keep = tuple(dict.fromkeys(_several(keep)))
-    root, found = gather(_several(inputs), spacing_mm, invert=invert, keep=keep)
+    sources = list(_several(inputs))
+    root, found = gather(sources, spacing_mm, invert=invert, keep=keep)
+    if regions:
+        if all_calcifications:
+            raise MicrocalcError("regions are measured by themselves; leave out all_calcifications")
+        found, min_score = with_regions(found, sources), 0
     keywords = keywords_among(keep, found.values(), Path(out))
     asked = {"overlays": overlays, "masks": masks, "crops": crops, "dicom": bool(objects)}
     loaded = load_model(model)
@@ -94,6 +105,8 @@ def detect_all(
         keep=keep + still_kept(keep, found.values(), Path(out)),
         exports=tuple(name for name in asked if asked[name]),
         dicom_objects=objects,
+        all_calcifications=all_calcifications,
+        regions=regions,
     )
     with Record.create(Path(out), run) as record:
         feed = partial(

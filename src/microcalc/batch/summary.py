@@ -116,7 +116,9 @@ def summarise(
         problems=dict(sorted(problems.items())),
         unexported=sum(entry.image in problems for entry in entries),
         notes=(
-            *_outside_exams(entries, {exam.exam for exam in tables.exams}),
+            *_outside_exams(
+                [] if record.run.regions else entries, {exam.exam for exam in tables.exams}
+            ),
             *_notes(record.run, analysed, tables.entries, len(tables.entries) - len(entries)),
         ),
     )

@@ -6,11 +6,12 @@ from microcalc.batch.exports import files_of
 from microcalc.batch.jobs import Job, Plan, Result
 from microcalc.batch.keeping import read_attributes
 from microcalc.batch.writing import write_files
-from microcalc.detection import detect
+from microcalc.detection import detect, measure
 from microcalc.errors import Refusal
+from microcalc.models import Model
 from microcalc.readers import read_header
-from microcalc.records import Facts, Mammogram, Status
-from microcalc.results import Input, Outcome
+from microcalc.records import Facts, Findings, Mammogram, Status
+from microcalc.results import Input, Outcome, Run
 from microcalc.results.store.moves import sample_hash_of
 from microcalc.results.store.schema import values_of
 
@@ -37,8 +38,11 @@ def _analyse(job: Job, plan: Plan) -> tuple[Outcome, Mammogram | None, bool]:
     if not (reason := job.failure):
         try:
             image = job.input.read()
-            findings = detect(image, model, plan.run.min_score)
-            return Outcome.analysed(job.input, image, findings), image, opened
+            return (
+                Outcome.analysed(job.input, image, _findings(image, job.input, model, plan.run)),
+                image,
+                opened,
+            )
         except Refusal as refusal:
             status, reason = "refused", str(refusal)
             opened = not isinstance(refusal.__cause__, OSError)
@@ -48,6 +52,12 @@ def _analyse(job: Job, plan: Plan) -> tuple[Outcome, Mammogram | None, bool]:
             reason = f"{type(error).__name__}: {error}"
     facts = image.facts if image else _header_facts(job.input)
     return Outcome(job.input, status, reason, facts=facts), image, opened
+
+
+def _findings(image: Mammogram, source: Input, model: Model, run: Run) -> Findings:
+    if run.regions:
+        return measure(image, source.regions, model)
+    return detect(image, model, run.min_score, all_calcifications=run.all_calcifications)
 
 
 def _header_facts(source: Input) -> Facts:

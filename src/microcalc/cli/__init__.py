@@ -14,6 +14,7 @@ from microcalc.cli.detect import detect
 from microcalc.cli.evaluate import evaluate
 from microcalc.cli.import_truth import import_truth
 from microcalc.cli.inspect import inspect
+from microcalc.cli.measure import measure
 from microcalc.cli.review import review
 from microcalc.cli.study import study
 from microcalc.cli.train import train
@@ -59,6 +60,7 @@ def _add(name: str, command: Callable[..., None]) -> None:
 
 _add("demo", demo)
 _add("detect", detect)
+_add("measure", measure)
 _add("review", review)
 _add("inspect", inspect)
 _add("train", train)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | DataFrame"
 
-_TABLE_SUFFIXES = (".csv", ".tsv")
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def gather(
@@ -65,7 +65,7 @@ def _named(
     folder = (source if source.is_dir() else source.parent).resolve()
     if source.is_dir():
         paths = [path for path in find_images(folder) if not is_export(path)]
-    elif source.suffix.lower() in _TABLE_SUFFIXES:
+    elif source.suffix.lower() in TABLE_SUFFIXES:
         return folder, read_inputs(folder / source.name, spacing_mm, invert=invert, keep=keep)
     else:
         paths = [folder / source.name]

@@ -11,8 +11,9 @@ from microcalc.datasets.exams import said_in
 from microcalc.datasets.names import unspell
 from microcalc.datasets.tables import FRAME, Row, column_name, joined, read_frame, read_table
 from microcalc.errors import MicrocalcError
+from microcalc.polygons import Outline
 from microcalc.readers import read
-from microcalc.records import Acquisition, Mammogram
+from microcalc.records import Acquisition, Circle, Mammogram
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,6 +43,7 @@ class Input:
         cells: Those of the table's cells that are to be kept with the results.
         exam: A table's name for the exam, within that patient. It is not stored as text either.
         side, view, view_modifier: A table's, such as `L` and `CC`, which replace the file's.
+        regions: Those that are to be measured.
 
     Example:
         image = Input(Path("film.png"), spacing_mm=0.05).read()
@@ -58,6 +60,7 @@ class Input:
     side: str = ""
     view: str = ""
     view_modifier: str = ""
+    regions: tuple[Circle | Outline, ...] = ()
 
     @property
     def options(self) -> dict[str, Any]:
@@ -96,10 +99,7 @@ def read_inputs(
 
     `spacing_mm` and `invert` are the call's own options, and `keep` names the columns to keep.
     """
-    if isinstance(table, Path):
-        path, rows = table, list(read_table(table, ["image"]))
-    else:
-        path, rows = FRAME, list(read_frame(table, ["image"]))
+    path, rows = rows_of(table, ["image"])
     columns = rows[0].cells.keys() if rows else ()
     if spacing_mm is not None and not _spacing_column(columns):
         for column in filter(_MAYBE_PIXEL_SIZE.search, columns):
@@ -118,6 +118,13 @@ def read_inputs(
         )
         for item, own in listed_images(path, rows)
     ]
+
+
+def rows_of(table: "Path | DataFrame", required: Sequence[str]) -> tuple[Path, list[Row]]:
+    """What a table or a data frame is called, and its rows."""
+    if isinstance(table, Path):
+        return table, list(read_table(table, required))
+    return FRAME, list(read_frame(table, required))
 
 
 def listed_images(table: Path, rows: Sequence[Row]) -> Iterator[tuple[Input, list[Row]]]:

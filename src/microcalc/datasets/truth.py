@@ -12,6 +12,7 @@ from microcalc.datasets.exams import HEADINGS
 from microcalc.datasets.inputs import Input, listed_images
 from microcalc.datasets.names import spell
 from microcalc.datasets.tables import Row, joined, parted, read_table, write_table
+from microcalc.polygons import Outline
 from microcalc.records import Case, Circle, Lesion, Reason, Remark, TrueCalcification
 
 COLUMNS = ("image", "patient", "spacing_mm", "kind", "x_px", "y_px", "radius_px")
@@ -88,6 +89,11 @@ def extras_of(listed: Input, row: Row, but: Collection[str] = ()) -> dict[str, s
     return {name: cell for name, cell in cells.items() if name not in (*OWN_COLUMNS, *but)}
 
 
+def region_of(row: Row) -> Circle | Outline | None:
+    """A `cluster` row's outline or else its circle. Other rows have none."""
+    return (row.polygon(OUTLINE) or _circle(row)) if _kind(row) == "cluster" else None
+
+
 def partly_reviewed(case: Case) -> bool:
     """If so, a mark away from its clusters is not known to be false."""
     return case.kind == "partial" or _said_to_be_partly_reviewed(case)
@@ -162,9 +168,7 @@ def _case(listed: Input, rows: list[Row], taken: list[str]) -> Case:
 
 def _part(listed: Input, row: Row, taken: list[str]) -> Case:
     """What one row says."""
-    kind = _KINDS.get(word := row.text("kind").casefold())
-    if kind is None:
-        raise row.error(f"kind must be one of {', '.join(_KINDS)}, not {row['kind']!r}")
+    kind = _KINDS[word := _kind(row)]
     if kind == "normal" and (row["x_px"] or row["y_px"]):
         raise row.error("a normal image has no position; clear x_px and y_px, or change kind")
     if isinstance(spacing_mm := listed.override_spacing_mm, tuple):
@@ -186,6 +190,12 @@ def _part(listed: Input, row: Row, taken: list[str]) -> Case:
         remarks=_remarks(row, word),
         calcifications=(_calcification(row),) if word == "calcification" else (),
     )
+
+
+def _kind(row: Row) -> str:
+    if (word := row.text("kind").casefold()) not in _KINDS:
+        raise row.error(f"kind must be one of {', '.join(_KINDS)}, not {row['kind']!r}")
+    return word
 
 
 def _calcification(row: Row) -> TrueCalcification:

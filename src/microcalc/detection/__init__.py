@@ -5,7 +5,7 @@ The folders hold what the stages draw on.
 """
 
 from microcalc.detection.breast.mask import breast_mask
-from microcalc.detection.detector import Trace, detect, trace
+from microcalc.detection.detector import Trace, detect, measure, trace
 from microcalc.detection.explain import Explanation, explain
 
-__all__ = ["Explanation", "Trace", "breast_mask", "detect", "explain", "trace"]
+__all__ = ["Explanation", "Trace", "breast_mask", "detect", "explain", "measure", "trace"]

@@ -16,8 +16,8 @@ _LUMP_HEIGHT, _LUMP_BULK = 35, 14
 """Bulk is a spot's 5 x 5 mean over the noise. Dust has the height, and a ligament the bulk."""
 
 
-def map_proposals(proposals: Proposals, tissue: Tissue, model: Model) -> Maps | None:
-    """The maps around the proposals that stand a chance, and around whatever else is bright."""
+def map_proposals(proposals: Proposals, tissue: Tissue, model: Model, *also: Array) -> Maps | None:
+    """The maps around the proposals that stand a chance, whatever else is bright, and `also`."""
     if model.picture is None:
         return None
     settings, spots = model.stages.examination, proposals.spots
@@ -26,7 +26,7 @@ def map_proposals(proposals: Proposals, tissue: Tissue, model: Model) -> Maps | 
     height, _, bulk, _ = spots.heights.T
     mimic = (spots.probabilities[:, 1] > _MIMIC_PROBABILITY) & (height > _MIMIC_HEIGHT)
     bright = mimic | ((height > _LUMP_HEIGHT) & (bulk > _LUMP_BULK))
-    places = np.vstack([proposals.centres[likely], spots.xy[bright]])
+    places = np.vstack([proposals.centres[likely], spots.xy[bright], *also])
     return maps_around(places, tissue, model.picture)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from microcalc.evaluation.marks import NO_DETAIL, Detail, Marked, Results
 from microcalc.evaluation.matching import calcification_rows
 from microcalc.geometry import Spacing
-from microcalc.records import Array, Cluster
+from microcalc.records import Array, Calcification, Cluster
 from microcalc.results import Record
 
 _TRIANGLE = 3
@@ -26,8 +26,9 @@ def read_details(results: Results, images: Iterable[Marked]) -> Generator[Detail
         return
     with Record.open(results.folder) as record:
         for image in images:
-            findings = record.findings(image.name) if len(image.marks) else None
-            yield _detail(findings.proposals) if findings else NO_DETAIL
+            has_any = len(image.marks) or record.run.all_calcifications
+            findings = record.findings(image.name) if has_any else None
+            yield _detail(findings.proposals, findings.unassigned) if findings else NO_DETAIL
 
 
 def read_areas(
@@ -47,13 +48,17 @@ def read_areas(
     return areas
 
 
-def _detail(proposals: Sequence[Cluster]) -> Detail:
-    specks = [speck for mark in proposals for speck in mark.calcifications]
+def _detail(
+    proposals: Sequence[Cluster], unassigned: Sequence[Calcification] | None = None
+) -> Detail:
+    specks = [*(speck for mark in proposals for speck in mark.calcifications), *(unassigned or ())]
+    unmarked = np.reshape([(speck.x_px, speck.y_px, -1) for speck in unassigned or ()], (-1, 3))
     return Detail(
-        calcification_rows(proposals),
+        np.vstack([calcification_rows(proposals), unmarked]),
         np.array([speck.score for speck in specks]),
         [speck.outline for speck in specks],
         np.array([mark.area_mm2 or 0.0 for mark in proposals]),
+        has_scattered=unassigned is not None,
     )
 
 

@@ -28,12 +28,14 @@ class Detail(NamedTuple):
         calcifications: A row of (x_px, y_px, its mark's row number or -1) for each.
         scores, outlines: Each calcification's own.
         areas_mm2: Each mark's, as far as the detector states it; else 0.
+        has_scattered: Whether `Findings.scattered` is reported beside the marks.
     """
 
     calcifications: Array
     scores: Array
     outlines: Sequence[Outline]
     areas_mm2: Array
+    has_scattered: bool = False
 
 
 NO_DETAIL = Detail(np.empty((0, 3)), np.empty(0), (), np.empty(0))
@@ -86,6 +88,11 @@ def read_results(folder: Path) -> Results:
 
 def _from_record(folder: Path) -> Results:
     with Record.open(folder) as record:
+        if record.run.regions:
+            raise MicrocalcError(
+                f"{folder} holds regions that were given to measure, and no marks to judge; "
+                "evaluate the results of detect"
+            )
         # Entries first: during a run, an image that has one then has its marks too.
         entries = list(record.entries())
         marks = _by_image(

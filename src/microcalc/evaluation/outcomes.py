@@ -15,7 +15,7 @@ from microcalc.evaluation.marks import NO_DETAIL, Detail, Marked, Results
 from microcalc.evaluation.matching import Match, match
 from microcalc.evaluation.protocol import Protocol
 from microcalc.geometry import Spacing, as_spacing
-from microcalc.records import Case, Facts
+from microcalc.records import SCATTERED_SCORE, Case, Facts
 
 _ANY_SPACING = Spacing(1, 1)
 
@@ -83,7 +83,11 @@ def _singles(
         raise MicrocalcError(f"{image.name} needs a pixel size; add spacing_mm to the truth")
     specks = np.column_stack([detail.calcifications[:, :2], detail.scores])
     owners = detail.calcifications[:, 2].astype(int)
-    deciding = np.where(owners < 0, detail.scores, np.append(image.marks[:, 2], np.nan)[owners])
+    is_reported = np.append(image.marks[:, 2], np.nan)[owners] >= threshold
+    if detail.has_scattered:
+        is_reported |= detail.scores >= SCATTERED_SCORE
+    else:
+        is_reported |= (owners < 0) & (detail.scores >= threshold)
     every, reports = (
         match_calcifications(
             specks[kept],
@@ -92,6 +96,6 @@ def _singles(
             spacing or _ANY_SPACING,
             calcification_mm,
         )
-        for kept in (np.arange(len(specks)), np.flatnonzero(deciding >= threshold))
+        for kept in (np.arange(len(specks)), np.flatnonzero(is_reported))
     )
     return Singles(every, reports, given=bool(len(specks)), outlined=any(detail.outlines))

@@ -7,6 +7,7 @@ top-left pixel.
 from microcalc.records.findings import (
     DEFAULT_MIN_SCORE,
     NO_OUTLINES,
+    SCATTERED_SCORE,
     Calcification,
     Cluster,
     Extent,
@@ -20,6 +21,7 @@ from microcalc.records.truth import Case, Circle, Lesion, Reason, Remark, TrueCa
 __all__ = [
     "DEFAULT_MIN_SCORE",
     "NO_OUTLINES",
+    "SCATTERED_SCORE",
     "Acquisition",
     "Array",
     "Calcification",

@@ -1,6 +1,8 @@
 """What the detector found in an image."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from math import fsum
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
@@ -22,6 +24,9 @@ OtherKind = Literal["artery", "coarse", "foreign"]
 DEFAULT_MIN_SCORE = 0.8
 """One false mark in four normal images."""
 
+SCATTERED_SCORE = 0.5
+"""The score from which a calcification outside the clusters is reported."""
+
 ELONGATED = 2.0
 """The length over the width from which a calcification counts as elongated."""
 
@@ -40,7 +45,7 @@ class Calcification:
     Attributes:
         x_px: The column of its middle, which lies on it.
         y_px: The row of its middle.
-        score: The classifier's output; 0 for a plain neighbour that the classifier passed over.
+        score: From 0 to 1: the network's probability for it, raised or lowered by its contrast.
         size_mm: The diameter of a disc of its area.
         contrast: Its height over the tissue, as a multiple of the noise.
         length_mm: Its greatest width between parallel lines.
@@ -67,18 +72,19 @@ class Calcification:
 class Cluster:
     """A group of calcifications. It is one of `Findings.clusters` if its score is high enough.
 
-    `area_mm2` and the properties are None if the calcifications were not outlined.
+    `area_mm2` and the properties are None if it has no outlined calcification.
 
     Attributes:
         x_px: The column of its centre.
         y_px: The row of its centre.
         score: 1 / (1 + f), where f is the number of false marks per normal image that score as
             high. It is not a probability of cancer.
-        size_mm: Its greatest width.
+        size_mm: Its greatest width, to which a doubtful calcification adds only in part.
         extent: `grouped`, `linear`, `regional` or `diffuse`, from its geometry.
         outline: A polygon of (x, y) in pixels that clears every calcification.
         calcifications: Those that it is made of.
-        area_mm2: The area of their convex hull.
+        area_mm2: The area of their convex hull, likewise.
+        region: From `measure`, the place of its region among the image's, from 1.
 
     Example:
         for cluster in microcalc.detect("scan.dcm").clusters:
@@ -93,6 +99,7 @@ class Cluster:
     outline: Outline
     calcifications: tuple[Calcification, ...]
     area_mm2: float | None = None
+    region: int | None = None
 
     @property
     def calcified_mm2(self) -> float | None:
@@ -169,6 +176,8 @@ class Findings:
         min_score: The score, from 0 to 1, from which a proposal is one of `clusters`.
         others: What else is there. It has no part in any score.
         shape: The image's rows and columns, if the calcifications were outlined.
+        unassigned: The calcifications that no proposal has, best first, down to a low score. None
+            unless the whole breast was searched.
 
     Example:
         findings = microcalc.detect("scan.dcm")
@@ -179,6 +188,7 @@ class Findings:
     min_score: float = DEFAULT_MIN_SCORE
     others: tuple[Other, ...] = ()
     shape: tuple[int, int] | None = None
+    unassigned: tuple[Calcification, ...] | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
@@ -195,9 +205,24 @@ class Findings:
         return max((cluster.score for cluster in self.proposals), default=0.0)
 
     @property
+    def scattered(self) -> tuple[Calcification, ...]:
+        """With `all_calcifications`, those outside `clusters` from a score of 0.5, best first."""
+        if self.unassigned is None:
+            return ()
+        weak = (each.calcifications for each in self.proposals if each.score < self.min_score)
+        plain = (each for each in chain(self.unassigned, *weak) if each.score >= SCATTERED_SCORE)
+        return tuple(sorted(plain, key=lambda each: -each.score))
+
+    @property
     def calcifications(self) -> tuple[Calcification, ...]:
-        """Those of all `clusters`, in order."""
-        return tuple(each for cluster in self.clusters for each in cluster.calcifications)
+        """Those of all `clusters`, in order, and then the `scattered` ones."""
+        return tuple(each for _, each in self.by_cluster())
+
+    def by_cluster(self) -> Iterator[tuple[int | None, Calcification]]:
+        """Each of `calcifications` after its cluster's number, from 1, or None if scattered."""
+        for number, cluster in enumerate(self.clusters, 1):
+            yield from ((number, each) for each in cluster.calcifications)
+        yield from ((None, each) for each in self.scattered)
 
     @property
     def artery_length_mm(self) -> float:

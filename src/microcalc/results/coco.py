@@ -9,11 +9,11 @@ import numpy as np
 
 from microcalc import __version__, layout
 from microcalc.polygons import Outline
-from microcalc.records import Findings
+from microcalc.records import Array, Findings
 from microcalc.results.store import Record
 
-_CALCIFICATION, _ARTERY = 1, 2
-_CATEGORIES = [{"id": _CALCIFICATION, "name": "calcification"}, {"id": _ARTERY, "name": "artery"}]
+_IDS = {"calcification": 1, "artery": 2, "cluster": 3}
+_CATEGORIES = [{"id": number, "name": name} for name, number in _IDS.items()]
 _SHIFT_PX = 0.5  # COCO counts from the corner of the top-left pixel.
 
 
@@ -43,20 +43,27 @@ def write_coco(record: Record) -> None:
 
 
 def _annotations(findings: Findings) -> Iterator[dict[str, Any]]:
-    labels = count(1)
-    for number, cluster in enumerate(findings.clusters, 1):
-        for each in cluster.calcifications:
-            about = {"score": cluster.score, "cluster": number, "label": next(labels)}
-            yield {"category_id": _CALCIFICATION, **about, **_shape([each.outline])}
+    clusters = findings.clusters
+    for label, (owner, each) in enumerate(findings.by_cluster(), 1):
+        scores = {"score": (clusters[owner - 1] if owner else each).score, "own_score": each.score}
+        yield _annotation("calcification", [each.outline], **scores, cluster=owner, label=label)
     for number, other in enumerate(findings.others, 1):
         if other.calcified:
-            yield {"category_id": _ARTERY, "score": 1, "other": number, **_shape(other.calcified)}
+            yield _annotation("artery", other.calcified, score=1, other=number)
+    assert findings.shape
+    for number, cluster in enumerate(clusters, 1):
+        outline = np.clip(cluster.outline, -_SHIFT_PX, np.subtract(findings.shape[::-1], _SHIFT_PX))
+        yield _annotation("cluster", [outline], score=cluster.score, cluster=number)
 
 
-def _shape(outlines: Sequence[Outline]) -> dict[str, Any]:
+def _annotation(
+    category: str, outlines: Sequence[Outline | Array], **about: object
+) -> dict[str, Any]:
     parts = [np.add(outline, _SHIFT_PX) for outline in outlines]
     corners = np.concatenate(parts)
     return {
+        "category_id": _IDS[category],
+        **about,
         "iscrowd": 0,
         "area": sum(
             abs(x @ (np.roll(y, -1) - np.roll(y, 1))) / 2 for x, y in map(np.transpose, parts)

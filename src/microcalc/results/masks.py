@@ -1,5 +1,6 @@
 """Export: an image's masks, and each of its clusters cut out with its own."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
@@ -13,7 +14,7 @@ from microcalc.results.png import write_png
 
 def write_masks(findings: Findings, name: str, folder: Path) -> list[Path]:
     """The labels of the calcifications and, if there are any, the arteries in white."""
-    paths = [write_png(_labels(findings), folder / f"{name}.png")]
+    paths = [write_png(_in_16_bits(findings.mask()), folder / f"{name}.png")]
     if any(other.calcified for other in findings.others):
         arteries = findings.artery_mask() * np.uint8(255)
         paths.append(write_png(arteries, folder / f"{name}-arteries.png"))
@@ -22,22 +23,23 @@ def write_masks(findings: Findings, name: str, folder: Path) -> list[Path]:
 
 def write_crops(image: Mammogram, findings: Findings, name: str, folder: Path) -> list[Path]:
     """The box around each cluster's outline, as pixels and as that cluster's labels."""
-    labels, last, paths = _labels(findings), 0, []
+    last, paths = 0, []
     write, suffix = (_write_tiff, "tif") if image.pixels.dtype.kind == "f" else (write_png, "png")
     for number, cluster in enumerate(findings.clusters, 1):
         box = polygons.box_of(cluster.outline, image.shape)
-        first, last = last + 1, last + len(cluster.calcifications)
-        own = labels[box] * ((first <= labels[box]) & (labels[box] <= last))
+        # By itself, since regions that overlap share their calcifications.
+        own = replace(findings, proposals=(cluster,), unassigned=None).mask()[box]
+        own = np.where(own, own.astype(int) + last, 0)
+        last += len(cluster.calcifications)
         paths.append(write(image.pixels[box], folder / f"{name}-{number}.{suffix}"))
-        paths.append(write_png(own, folder / f"{name}-{number}-mask.png"))
+        paths.append(write_png(_in_16_bits(own), folder / f"{name}-{number}-mask.png"))
     return paths
 
 
-def _labels(findings: Findings) -> Array:
-    labels = findings.mask()
-    if labels.dtype != np.uint16:
+def _in_16_bits(labels: Array) -> Array:
+    if labels.dtype != np.uint16 and labels.max() > np.iinfo(np.uint16).max:
         raise MicrocalcError("a PNG cannot number over 65,535 calcifications; raise --min-score")
-    return labels
+    return labels.astype(np.uint16, copy=False)
 
 
 def _write_tiff(pixels: Array, path: Path) -> Path:

@@ -81,18 +81,24 @@ class Tables:
     def __init__(self, record: Record) -> None:
         self._record = record
         self.entries = record.all_entries()
-        self._groups = group_exams(self.entries)
+        # Regions say nothing of the rest of an exam, which must not pass for clear.
+        self._groups = [] if record.run.regions else group_exams(self.entries)
         self.exams = [assess(*exam) for exam in self._groups]
 
     def __getitem__(self, name: str) -> Table:
         """A table by the name of its file, without `.csv`."""
         kept = dict.fromkeys(map(kept_heading, self._record.run.keep), TEXT)
-        in_cluster = {"image": TEXT, "cluster": INTEGER}
+        owner = INTEGER_OR_EMPTY if self._record.run.all_calcifications else INTEGER
         heads, rows = {
             "images": ({**IMAGE, **kept}, self._images),
-            "clusters": ({**in_cluster, **columns.CLUSTER}, self._clusters),
+            "clusters": ({"image": TEXT, "cluster": INTEGER, **columns.CLUSTER}, self._clusters),
             "calcifications": (
-                {**in_cluster, **columns.CALCIFICATION, "label": INTEGER_OR_EMPTY},
+                {
+                    "image": TEXT,
+                    "cluster": owner,
+                    **columns.CALCIFICATION,
+                    "label": INTEGER_OR_EMPTY,
+                },
                 self._calcifications,
             ),
             "others": ({"image": TEXT, "other": INTEGER, **columns.OTHER}, self._others),
@@ -117,9 +123,8 @@ class Tables:
             yield image, number, *columns.row_of(cluster, columns.CLUSTER)
 
     def _calcifications(self) -> Iterator[Row]:
-        for image, own in groupby(self._record.clusters(), itemgetter(0)):
-            parts = ((number, each) for _, number, whole in own for each in whole.calcifications)
-            for label, (number, calcification) in enumerate(parts, 1):
+        for image, own in groupby(self._record.calcifications(), itemgetter(0)):
+            for label, (_, number, calcification) in enumerate(own, 1):
                 cells = columns.row_of(calcification, columns.CALCIFICATION)
                 yield image, number, *cells, label if calcification.outline else None
 

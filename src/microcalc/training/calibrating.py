@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microcalc.detection import Trace
-from microcalc.detection.describe import distinct_evidence
+from microcalc.detection.merge import distinct_evidence
 from microcalc.detection.prepare import prepare
 from microcalc.errors import MicrocalcError
 from microcalc.models import Calibration, Model, Scale

@@ -7,10 +7,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from microcalc.detection.maps import Maps, cells_of
+from microcalc.detection.outlining.assignment import overlaps, pixels_within
 from microcalc.detection.outlining.background import background_of, lay_out, noise_at
 from microcalc.detection.prepare import Tissue
 from microcalc.polygons import fill
-from microcalc.records import Array, Other
+from microcalc.records import Array, Calcification, Other
 
 _LEAST_HEIGHT, _SURE_HEIGHT = 5.0, 8.0
 """Over the noise: that of every pixel of a calcified part, and that of its highest."""
@@ -28,6 +30,31 @@ def measure_arteries(others: Sequence[Other], tissue: Tissue) -> tuple[Other, ..
     return tuple(
         _measured(other, tissue, background) if other.kind == "artery" else other
         for other in others
+    )
+
+
+def of_arteries(
+    singles: Sequence[Calcification], others: Sequence[Other], maps: Maps | None, tissue: Tissue
+) -> Array:
+    """Whether each shares a pixel with an artery's wall, or lies where that is surely a vessel."""
+    vessels = [np.array(other.outline, np.float32) for other in others if other.kind == "artery"]
+    if not vessels:
+        return np.zeros(len(singles), bool)
+    walls = pixels_within((part for each in others for part in each.calcified), tissue.image.shape)
+
+    def is_on_a_vessel(xy: tuple[float, float]) -> bool:
+        if maps is None or all(cv2.pointPolygonTest(each, xy, False) < 0 for each in vessels):
+            return False
+        cells = cells_of(tissue.to_working(np.array([xy])) + 0.5)
+        return bool(maps.artery.take(np.ravel_multi_index(cells, maps.artery.shape, "clip")) > 0)
+
+    return np.array(
+        [
+            is_on_a_vessel((each.x_px, each.y_px))
+            or overlaps(each.outline, walls, tissue.image.shape)
+            for each in singles
+        ],
+        bool,
     )
 
 

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 from microcalc.detection.classify import Spots
+from microcalc.detection.extent import polygon_around
 from microcalc.detection.features.windows import MAP_PX
 from microcalc.detection.maps import MAP_MM, Maps, cells_of
 from microcalc.detection.pixels.grids import DISC
-from microcalc.detection.prepare import Tissue
-from microcalc.records import DEFAULT_MIN_SCORE, Array, Cluster, Other, OtherKind
+from microcalc.detection.prepare import WORKING_MM, Tissue
+from microcalc.records import Array, Other, OtherKind
 
 _KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
 # A finding needs a sure part, and then reaches as far as it is possible: across a vessel's gaps.
@@ -27,12 +28,15 @@ _BY_A_CLUSTER, _BY_ANOTHER = 1, 2
 
 
 def find_others(
-    maps: Maps | None, spots: Spots, tissue: Tissue, clusters: Sequence[Cluster]
+    maps: Maps | None, spots: Spots, tissue: Tissue, clusters: Sequence[Array]
 ) -> tuple[Other, ...]:
-    """The largest first. What lies mostly within a larger one, or a cluster, is part of that."""
+    """The largest first. What lies mostly within a larger one, or a cluster, is part of that.
+
+    Each of the `clusters` is given by its calcifications, in working pixels.
+    """
     if maps is None:
         return ()
-    claimed, others = _covered(clusters, tissue, maps.cluster.shape), []
+    claimed, others = _covered(clusters, maps.cluster.shape), []
     bright = np.zeros(maps.foreign.shape, bool)
     bright[cells_of(spots.xy[spots.heights[:, 0] > _METAL_HEIGHT])] = True
     for kind, cells, possible, sure in sorted(_regions(maps), key=lambda region: -len(region[3])):
@@ -70,12 +74,11 @@ def _regions(maps: Maps) -> Iterator[tuple[OtherKind, Array, Array, Array]]:
             yield kind, cells, possible_cells, sure_cells
 
 
-def _covered(clusters: Sequence[Cluster], tissue: Tissue, shape: tuple[int, ...]) -> Array:
+def _covered(clusters: Sequence[Array], shape: tuple[int, ...]) -> Array:
     covered = np.zeros(shape, np.uint8)
-    for cluster in clusters:
-        if cluster.score >= DEFAULT_MIN_SCORE:
-            corners = tissue.to_working(np.array(cluster.outline)) // MAP_PX
-            cv2.fillPoly(covered, [corners.astype(np.int32)], (_BY_A_CLUSTER,))
+    for xy in filter(len, clusters):
+        corners = polygon_around(xy * WORKING_MM) // MAP_MM
+        cv2.fillPoly(covered, [corners.astype(np.int32)], (_BY_A_CLUSTER,))
     return cv2.dilate(covered, DISC)
 
 

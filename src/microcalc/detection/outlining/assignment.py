@@ -1,35 +1,56 @@
 """Give each calcification to one peak, though several lie on it, or see it in their windows."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from microcalc.compiled import kernel
 from microcalc.detection.outlining.watershed import Parts
+from microcalc.polygons import Outline, fill
 from microcalc.records import Array
 
 
-def assign(
-    parts: Parts, order: Array, shifts: Array, shape: tuple[int, int]
-) -> tuple[Array, Array, Array]:
-    """In this `order`, each peak takes its calcification, unless a pixel of that is taken.
+def pixels_within(outlines: Iterable[Outline], shape: tuple[int, int]) -> Array:
+    """A bit for each pixel of an image of this shape, which is set within the outlines."""
+    taken = np.zeros((shape[0], shape[1] // 8 + 1), np.uint8)
+    for outline in outlines:
+        np.bitwise_or.at(taken, *_bits(outline, shape))
+    return taken
+
+
+def overlaps(outline: Outline, taken: Array, shape: tuple[int, int]) -> bool:
+    """Whether it holds one of the pixels that `pixels_within` gave."""
+    places, bits = _bits(outline, shape)
+    return bool((taken[places] & bits).any())
+
+
+def _bits(outline: Outline, shape: tuple[int, int]) -> tuple[tuple[Array, Array], Array]:
+    (rows, columns), inside = fill(outline, shape)
+    y, x = np.nonzero(inside)
+    byte, bit = np.divmod(x + columns.start, 8)
+    return (y + rows.start, byte), (1 << bit).astype(np.uint8)
+
+
+def assign(parts: Parts, shifts: Array, taken: Array) -> tuple[Array, Array, Array]:
+    """Each peak in turn takes its calcification, unless a pixel of that is taken.
 
     Args:
-        shifts: For each peak, the step from the sheet to an image of this `shape`.
+        shifts: For each peak, the step from the sheet to the image.
+        taken: What `pixels_within` gave. The pixels that are taken here are added to it.
 
     Returns:
         The peaks that got one; its middle in the image, which is the centroid or, where a bend
         puts that beside it, its highest pixel; and the first of its places.
     """
-    taken = np.zeros((shape[0], shape[1] // 8 + 1), np.uint8)  # A bit for each pixel.
     middles, firsts = np.empty((len(shifts), 2)), np.zeros(len(shifts), np.intp)
     places, starts, stops, _, labels = parts
-    _assign(order, places, starts, stops, labels, shifts, taken, middles, firsts)
-    kept = order[firsts[order] > 0]
+    _assign(places, starts, stops, labels, shifts, taken, middles, firsts)
+    kept = np.flatnonzero(firsts)
     return kept, middles[kept], firsts[kept]
 
 
 @kernel
 def _assign(
-    order: Array,
     places: Array,
     starts: Array,
     stops: Array,
@@ -40,7 +61,7 @@ def _assign(
     firsts: Array,
 ) -> None:
     width = labels.shape[1]
-    for peak in order:
+    for peak in range(len(starts)):
         left, top, highest = shifts[peak, 0], shifts[peak, 1], places[starts[peak]]
         first, sum_x, sum_y, is_free = highest, 0, 0, 1
         for take in range(2):

@@ -1,9 +1,7 @@
-"""Outline and measure each proposal's calcifications, at the image's own resolution."""
+"""Outline and measure calcifications, at the image's own resolution."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from microcalc.detection.outlining.outline import outline
@@ -11,60 +9,37 @@ from microcalc.detection.prepare import Tissue
 from microcalc.polygons import Outline
 from microcalc.records import Array, Calcification
 
-_LIKELY_SCORE = 0.5
-"""A proposal of this score takes in plain neighbours."""
+# A shift of one pixel moves a faint speck's odds by a factor of 1.6, but its contrast by only 2 %.
+# So the odds are multiplied by a power of the contrast, within limits, as fibres are bright too.
+_EVEN_CONTRAST, _CONTRAST_POWER = 6.0, 6
+_LEAST_GAIN, _MOST_GAIN = 1e-3, 7.0
 
 _TURNS = np.exp(1j * np.pi * np.arange(8) / 8)[:, None]
 """The directions in which an outline's width is taken."""
 
 
-class Measured(NamedTuple):
-    """For each proposal: its calcifications, the area that they cover, and where it lies."""
-
-    calcifications: list[tuple[Calcification, ...]]
-    areas_mm2: list[float | None]
-    """None if its spots lie on the calcifications of better proposals, and it has none."""
-    points: Array
-    starts: Array
-    """Each proposal's first row of `points`, which are stored (x, y) that span it."""
-
-
-def measure(
-    tissue: Tissue, xy: Array, probabilities: Array, starts: Array, scores: Array
-) -> Measured:
-    """Turn the spots of proposals into calcifications.
+def measure(tissue: Tissue, peaks: Array, taken: Array) -> tuple[Calcification, ...]:
+    """The calcifications that peaks lie on, each scored by its best peak and its contrast.
 
     Args:
-        xy, probabilities: The spots in working pixels, proposal by proposal.
-        starts, scores: Each proposal's first spot and its score, best first.
+        peaks: Rows of (x, y, probability), in working pixels.
+        taken: The pixels that are spoken for, as `assign` takes and updates them.
     """
-    owners = np.searchsorted(starts, np.arange(len(xy)), "right") - 1
-    order = np.lexsort((-probabilities, owners))
-    is_likely = scores[owners] >= _LIKELY_SCORE
-    # Most proposals are unlikely, and the tissue between their spots is not worth a look.
-    starts_group = ~is_likely
-    starts_group[starts] = True
-    found = outline(tissue, xy[order], np.flatnonzero(starts_group), is_likely[starts_group])
-
+    if not len(peaks):
+        return ()
+    peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")]
+    found = outline(tissue, peaks[:, :2], taken)
     pixel_mm, bounds = np.array(tissue.image.spacing[::-1]), np.append(0, found.counts.cumsum())
-    own_scores = probabilities[order[found.spots]] * ~found.is_neighbour
     size_mm, *others = _sizes(found.corners, bounds, pixel_mm)
-    fields = np.array([*found.xy.T, own_scores, size_mm, found.contrasts, *others]).tolist()
-    every = tuple(map(Calcification, *fields, _outlines(found.corners, bounds)))
+    scores = _scores(peaks[found.peaks, 2], found.contrasts)
+    fields = np.array([*found.xy.T, scores, size_mm, found.contrasts, *others])
+    return tuple(map(Calcification, *fields.tolist(), _outlines(found.corners, bounds)))
 
-    firsts = np.searchsorted(owners[found.spots], np.arange(len(starts) + 1))
-    corners, best_spots = found.corners.astype(np.float32), tissue.to_stored(xy[order[starts]])
-    hulls = [
-        cv2.convexHull(corners[start:stop])[:, 0] if stop > start else best_spots[i, None]
-        for i, (start, stop) in enumerate(pairwise(bounds[firsts].tolist()))
-    ]
-    pixel_mm2 = float(pixel_mm.prod())
-    return Measured(
-        [every[start:stop] for start, stop in pairwise(firsts.tolist())],
-        [cv2.contourArea(hull) * pixel_mm2 if len(hull) > 1 else None for hull in hulls],
-        np.concatenate(hulls),
-        np.cumsum([0, *map(len, hulls[:-1])]),
-    )
+
+def _scores(probabilities: Array, contrasts: Array) -> Array:
+    gains = np.clip((contrasts / _EVEN_CONTRAST) ** _CONTRAST_POWER, _LEAST_GAIN, _MOST_GAIN)
+    scores: Array = gains * probabilities / (gains * probabilities + 1 - probabilities)
+    return scores
 
 
 def _outlines(corners: Array, bounds: Array) -> list[Outline]:

@@ -1,7 +1,6 @@
 """Peaks of the sheet: where they are, and how far they rise over the tissue beside them."""
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +19,6 @@ _CLEAR_DROP = 0.65
 """Of the drop to the widest ring. A ring that half lies on a flat lump has half of it."""
 
 
-class Rises(NamedTuple):
-    """For each peak, about the nearest ring around it that is clear of it."""
-
-    rise: Array
-    """The peak's height over the ring."""
-    radius_mm: Array
-    clear_share: Array
-    """The share of the ring that lies below half of that height."""
-
-
 def climb(sheet: Sheet, places: Array, first_steps: Array) -> Array:
     """The peaks at the ends of the steepest ways up, from the best of `first_steps` on."""
 
@@ -43,12 +32,15 @@ def climb(sheet: Sheet, places: Array, first_steps: Array) -> Array:
     return places
 
 
-def rises_of(sheet: Sheet, peaks: Array, windows: Array) -> Rises:
-    """`windows` says in which each peak lies. A ring that would leave it follows its edge."""
-    rings, found = _rings(*sheet.pixel_mm), np.empty((len(Rises._fields), len(peaks)))
+def rises_of(sheet: Sheet, peaks: Array, windows: Array) -> Array:
+    """Each peak's height over the nearest ring around it that is clear of it.
+
+    `windows` says in which each peak lies. A ring that would leave it follows its edge.
+    """
+    rings, rises = _rings(*sheet.pixel_mm), np.empty(len(peaks))
     along, drops = np.empty(rings.shape[:2]), np.empty(len(rings))
-    _measure(sheet.heights, sheet.starts, sheet.stops, peaks, windows, rings, along, drops, found)
-    return Rises(*found)
+    _measure(sheet.heights, sheet.starts, sheet.stops, peaks, windows, rings, along, drops, rises)
+    return rises
 
 
 @cache
@@ -68,7 +60,7 @@ def _measure(
     rings: Array,
     along: Array,
     drops: Array,
-    found: Array,
+    rises: Array,
 ) -> None:
     for i in range(len(peaks)):
         y, x, window = peaks[i] // heights.shape[1], peaks[i] % heights.shape[1], windows[i]
@@ -93,7 +85,4 @@ def _measure(
         for ring in range(2, len(rings)):
             if 2 * drops[ring - 2] >= drops[ring] >= _CLEAR_DROP * drops[-1]:
                 break
-        rise, below = max(drops[ring], 0.0), 0
-        for point in range(_POINTS):
-            below += along[ring, point] < heights[y, x] - rise / 2
-        found[0, i], found[1, i], found[2, i] = rise, _RINGS_MM[ring], below / _POINTS
+        rises[i] = max(drops[ring], 0.0)

@@ -54,7 +54,7 @@ def watershed(sheet: Sheet, peaks: Array, rises: Array, windows: Array) -> Parts
     uphill = np.minimum(neighbours.min(axis=0), ranks)
 
     is_top, rises = uphill == ranks, np.zeros(count)
-    rises[is_top] = rises_of(sheet, places[is_top], windows[is_top]).rise
+    rises[is_top] = rises_of(sheet, places[is_top], windows[is_top])
     dips = np.maximum(_DIP_SHARE * rises, _LEAST_DIP)
     tops = _merged(uphill, neighbours, np.ones_like(ranks), heights, dips)
 

@@ -36,9 +36,13 @@ def agreed(db: sqlite3.Connection, folder: Path, new: Run) -> Run:
     if old.spacing_mm != new.spacing_mm and db.execute(sized_by_option).fetchone():
         before, now = (str(run.spacing_mm or "not given") for run in (old, new))
         differences.append(f"--spacing-mm was {before} and is now {now}")
-    if old.invert != new.invert:
-        before, now = ("on" if run.invert else "off" for run in (old, new))
-        differences.append(f"--invert was {before} and is now {now}")
+    for flag in "invert", "all_calcifications":
+        if getattr(old, flag) != getattr(new, flag):
+            before, now = ("on" if getattr(run, flag) else "off" for run in (old, new))
+            differences.append(f"--{flag.replace('_', '-')} was {before} and is now {now}")
+    if old.regions != new.regions:
+        before, now = ("measure" if run.regions else "detect" for run in (old, new))
+        differences.append(f"the command was {before} and is now {now}")
     if differences:
         raise conflict(folder, "; ".join(differences))
     if old.version != new.version:  # Its findings can only be exported, and stay its own.

@@ -29,6 +29,8 @@ class Run:
         exports: The subfolders that are kept up to date, such as `masks` and `dicom`.
         dicom_objects: Those that were last asked for, if any were.
         version: The version of microcalc that made the findings.
+        all_calcifications: Whether each whole breast was searched for them.
+        regions: Whether the clusters are a table's regions, and not the detector's marks.
 
     Example:
         Run(Path.cwd(), "my model", min_score=0)
@@ -48,6 +50,8 @@ class Run:
     exports: tuple[str, ...] = ()
     dicom_objects: tuple[str, ...] = ()
     version: str = __version__
+    all_calcifications: bool = False
+    regions: bool = False
 
 
 class Stamp(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Literal, Self
 
 from microcalc.datasets import Input
 from microcalc.datasets.names import name_of
-from microcalc.records import Cluster, Findings, Other, Status
+from microcalc.records import Calcification, Cluster, Findings, Other, Status
 from microcalc.results.store import continuing, database, grouping, packing, schema
 from microcalc.results.store.caching import UntilChanged
 from microcalc.results.store.entries import Entry, Mark, Outcome, Run
@@ -139,6 +139,16 @@ class Record:
         for image, marks, proposals in self._db.execute(query, [min_score]):
             for number, cluster in packing.unpack_proposals(marks, proposals, min_score):
                 yield image, number, cluster
+
+    def calcifications(self) -> Iterator[tuple[str, int | None, Calcification]]:
+        """Each image's name with each of its calcifications and its cluster's number, if any."""
+        if not self.run.all_calcifications:  # Then the weak proposals need not be read.
+            for image, number, cluster in self.clusters():
+                yield from ((image, number, each) for each in cluster.calcifications)
+            return
+        for entry in self.all_entries():
+            if findings := self.findings(entry.image):
+                yield from ((entry.image, *each) for each in findings.by_cluster())
 
     def others(self) -> Iterator[tuple[str, int, Other]]:
         """Each image's name with each of its other findings and its number."""

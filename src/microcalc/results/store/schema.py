@@ -14,10 +14,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from microcalc.datasets import Input
 from microcalc.datasets.exams import HEADINGS
 from microcalc.geometry import Spacing
-from microcalc.records import Acquisition, Facts
+from microcalc.polygons import Outline
+from microcalc.records import Acquisition, Circle, Facts
 from microcalc.results.store import packing
 from microcalc.results.store.entries import Entry, Outcome, Run, Stamp
 
@@ -36,6 +39,7 @@ STATEMENTS = (
         given_spacing_mm REAL, override_spacing_mm REAL, invert INTEGER,
         listed_as BLOB NOT NULL DEFAULT x'',  -- its names in tables, each ended by a NUL
         cells TEXT, attributes TEXT,  -- what --keep asked for, as JSON
+        regions TEXT,                 -- those to measure, as JSON
         stamp TEXT,                   -- the file's size and times
         file_id TEXT, sample_hash TEXT,  -- by which it is known once renamed, and once copied
         status TEXT NOT NULL, reason TEXT NOT NULL,
@@ -84,6 +88,7 @@ IDENTIFIERS = {
 # The patient's and the study's identifiers are not among them.
 _ACQUISITION = ("kind", "raw", "side", "view", "view_modifier", "vendor", "spacing_source")
 _acquisition_values = itemgetter(*_ACQUISITION)
+_REGIONS = TypeAdapter(tuple[Circle | Outline, ...])
 _NOTHING_KEPT: Mapping[str, str] = {}
 
 
@@ -122,6 +127,7 @@ def values_of(outcome: Outcome, stamp: Stamp | None = None) -> Values:
         "given_spacing_mm": source.spacing_mm,
         "override_spacing_mm": _spacing_value(source.override_spacing_mm),
         "invert": source.invert,
+        "regions": _REGIONS.dump_json(source.regions).decode() if source.regions else None,
         "stamp": stamp and " ".join(map(str, stamp)),
         "status": outcome.status,
         "reason": outcome.reason.encode(errors="backslashreplace").decode(),
@@ -164,6 +170,7 @@ def entry_of(row: sqlite3.Row, keys: Mapping[bytes, str], clusters: int) -> Entr
         spacing_mm=row["given_spacing_mm"],
         override_spacing_mm=_spacing_of(row["override_spacing_mm"]),
         invert=bool(row["invert"]),
+        regions=_REGIONS.validate_json(row["regions"]) if row["regions"] else (),
         listed_as=tuple(os.fsdecode(row["listed_as"]).split("\0")[:-1]),
         cells=kept_of(row["cells"]),
         side=row["listed_side"] or "",
