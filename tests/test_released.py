@@ -102,6 +102,13 @@ def test_it_is_exported_with_or_without_an_upgrade_and_keeps_every_proposal(old,
     assert (everything(), files()) == before
 
 
+def test_a_users_own_table_of_breasts_is_not_overwritten(old):
+    (old / "results/breasts.csv").write_text("mine")
+    with pytest.raises(MicrocalcError, match="move it away"):
+        detect_all(old / "images/list.csv", old / "results", spacing_mm=0.2)
+    assert (old / "results/breasts.csv").read_text() == "mine"
+
+
 def test_it_gains_new_exports_under_its_own_model_whatever_is_shipped_today(old):
     with closing(sqlite3.connect(old / "results/results.sqlite")) as db, db:
         db.execute("UPDATE run SET settings = json_set(settings, '$.model_digest', 'bygone')")

@@ -14,6 +14,7 @@ from microcalc.results import Entry, Input, Outcome, Record
 from microcalc.results.exams import group_studies
 from microcalc.results.store import Stamp
 from microcalc.results.store.continuing import conflict
+from microcalc.results.tables import require_own_tables
 
 
 def enrol(record: Record, inputs: Collection[Input], keywords: tuple[str, ...]) -> list[Job]:
@@ -41,6 +42,7 @@ def enrol(record: Record, inputs: Collection[Input], keywords: tuple[str, ...]) 
             record.folder, f"microcalc was {record.run.version} and is now {__version__}"
         )
 
+    require_own_tables(record.folder)
     record.enrol(due, relisted)
     for table in layout.TABLES:
         (record.folder / table).unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple
 
 from microcalc import columns, layout
@@ -19,6 +20,7 @@ from microcalc.columns import (
     Row,
 )
 from microcalc.datasets.tables import column_name, write_table
+from microcalc.errors import MicrocalcError
 from microcalc.results.exams import Exam, assess, group_exams, split_sides, total
 from microcalc.results.store import Entry, Record
 
@@ -176,11 +178,19 @@ def export(record: Record) -> Tables:
         with Record.open("results") as record:
             export(record)
     """
+    require_own_tables(record.folder)
     tables = Tables(record)
     for name in layout.TABLES:
         heads, rows = tables[name.removesuffix(".csv")]
         write_table(record.folder / name, list(heads), rows)
     return tables
+
+
+def require_own_tables(folder: Path) -> None:
+    """Versions up to 0.2.0 wrote no table of breasts, so their users may keep one of their own."""
+    path = folder / "breasts.csv"
+    if path.exists() and not path.read_bytes().startswith(",".join(BREAST).encode()):
+        raise MicrocalcError(f"{path} is not microcalc's, and would be overwritten; move it away")
 
 
 def _image_cells(entry: Entry) -> dict[str, object]:
