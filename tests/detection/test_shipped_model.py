@@ -13,6 +13,7 @@ from microcalc import detect, load_model, read
 from microcalc.datasets import read_truth
 from microcalc.evaluation import match_proposals
 from microcalc.records import Circle
+from microcalc.results.exams import exam_score
 
 HARDLY_VISIBLE = {
     ("mdb226.pgm", 287),
@@ -84,3 +85,41 @@ def test_a_faint_real_cluster_stays_marked_under_a_wire(shared, name, x, y):
         findings = detect(replace(image, pixels=pixels))
         assert finds(findings, Circle(x, y, 0), 0.2), (dx, dy)
         assert "foreign" in {other.kind for other in findings.others}
+
+
+def as_jpeg(pixels):
+    return cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])[1], 0)
+
+
+@pytest.fixture(scope="module")
+def cluster_films(cases):
+    images = (read(case.image, 0.2) for case in cases if case.clusters and case.spacing_mm == 0.2)
+    return [(image, detect(image)) for image in images]
+
+
+def short_of_it(change, figure, name):
+    return pytest.param(change, id=name, marks=pytest.mark.xfail(strict=True, reason=figure))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        short_of_it(cv2.createCLAHE(2).apply, "12 of 15 stay", "mild CLAHE"),
+        short_of_it(cv2.createCLAHE().apply, "6 of 15 stay", "strong CLAHE"),
+        short_of_it(cv2.equalizeHist, "11 of 15 stay", "equalising"),
+        short_of_it(as_jpeg, "11 of 15 stay", "JPEG 90"),
+    ],
+)
+def test_most_strong_marks_stay_in_a_processed_copy(cluster_films, change):
+    stay = []
+    for image, findings in cluster_films:
+        after = detect(replace(image, pixels=change(image.pixels)))
+        strong = (mark for mark in findings.clusters if mark.score > 0.9)
+        stay += [finds(after, Circle(mark.x_px, mark.y_px, 0), 0.2) for mark in strong]
+    assert np.mean(stay) >= 0.85, f"{sum(stay)} of {len(stay)} stay"
+
+
+@pytest.mark.xfail(strict=True, reason="3 of 13 do")
+def test_half_the_cluster_films_would_flag_a_four_view_exam(cluster_films):
+    flagging = [exam_score(findings.score, 4) >= 1 / 1.1 for _, findings in cluster_films]
+    assert np.mean(flagging) >= 0.5, f"{sum(flagging)} of {len(flagging)} do"
