@@ -10,6 +10,8 @@ FINEST_SPACING_MM = 0.01
 COARSEST_SPACING_MM = 0.3
 MIN_SIDE_MM = 4.0
 MAX_SIDE_MM = 600.0
+WHOLE_VIEW_MM = 120
+"""An image this long is taken for a whole view, and a shorter one for a crop."""
 
 SPACING_REMEDY = (
     "give the true size with --spacing-mm or, over a header, in a table's spacing_mm column"

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from microcalc.detection.features.windows import MAP_PX, ZOOM
+from microcalc.detection.features.windows import MAP_PX
 from microcalc.records import Array
 from microcalc.training.labels import SOMEWHERE, UNKNOWN
-from microcalc.training.windows import LEVELS, WINDOW_PX, Window
+from microcalc.training.windows import CELL_PIXELS, LEVELS, WINDOW_PX, Window
 
-_CELL = ZOOM * MAP_PX
 _MIDDLE = WINDOW_PX // MAP_PX // 2
 # In cells. The detector's windows have 18 or more, and the subject stays so far inside.
 _SIDES, _CLEARANCE = (16, 18, 20, 20, 24), 5
@@ -57,6 +56,10 @@ def _varied(window: Window, side: int, rng: Generator) -> list[Array]:
     shown, whole = (np.count_nonzero(each == SOMEWHERE) for each in (maps, window.maps))
     if shown < min(_TELLING_SHARE * whole, _TELLING_CELLS):
         maps[maps == SOMEWHERE] = UNKNOWN
-    squares = cut(window.picture, _CELL, 0), maps, cut(window.calcifications, _CELL, UNKNOWN)
+    squares = (
+        cut(window.picture, CELL_PIXELS, 0),
+        maps,
+        cut(window.calcifications, CELL_PIXELS, UNKNOWN),
+    )
     turns, step = int(rng.integers(4)), 2 * int(rng.integers(2)) - 1
     return [np.rot90(square, turns, (-2, -1))[..., ::step] for square in squares]

@@ -94,8 +94,9 @@ def _scale(images: Sequence[FalseMarks]) -> Scale:
         scanners[scanner if counts[scanner] >= _FEWEST_OF_A_SCANNER else None].append(image)
     scales = []
     for group in scanners.values():
-        with suppress(MicrocalcError):  # Too few marks for a scale of its own.
-            scales += [_fitted(group)] * (len(group) >= _FEWEST_OF_A_SCANNER)
+        if len(group) >= _FEWEST_OF_A_SCANNER:
+            with suppress(MicrocalcError):  # Too few marks for a scale of its own.
+                scales.append(_fitted(group))
     return typical(scales) if len(scales) > 1 else _fitted(images)
 
 

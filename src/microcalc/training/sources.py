@@ -15,6 +15,7 @@ from microcalc.datasets import read_truth
 from microcalc.datasets.truth import partly_reviewed
 from microcalc.detection import trace
 from microcalc.errors import MicrocalcError, Refusal
+from microcalc.geometry import WHOLE_VIEW_MM
 from microcalc.models import Model
 from microcalc.readers import read
 from microcalc.records import Case, Kind, Mammogram
@@ -27,8 +28,8 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 8
 _MOST_REFUSED_SHARE = 0.02
-_VIEW_MM, _BREAST_CM2 = 120, 125
-"""A whole view is at least so long, and a typical breast covers so much of it."""
+_BREAST_CM2 = 125
+"""What a typical breast covers of a view."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ def _source(case: Case, kind: Kind = "unknown", teaches: bool = True) -> Source 
         return f"{case.image}: {refusal}"
     acquisition, shape_mm = image.acquisition, image.shape_at(1)
     kind = kind if acquisition.kind == "unknown" else acquisition.kind
-    is_view = max(shape_mm) >= _VIEW_MM
+    is_view = max(shape_mm) >= WHOLE_VIEW_MM
     return Source(
         case=case,
         patient=case.patient or acquisition.patient_id or str(case.image),

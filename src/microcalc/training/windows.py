@@ -23,7 +23,9 @@ WINDOW_PX = 15 * BLOCK_PX
 LEVELS = 127 / BRIGHTEST
 """Windows are kept as bytes, with so many levels to one unit of a picture."""
 
-_CELL = ZOOM * MAP_PX
+CELL_PIXELS = ZOOM * MAP_PX
+"""The side of a map's cell, in the picture's pixels."""
+
 _CHANCES = {"cluster": 1.0, "artery": 1.0, "coarse": 0.7, "foreign": 0.7, "tissue": 0.5}
 _MOST_PLANTED = 8
 _CELLS_A_FALSE_MARK, _MOST_FALSE_MARKS = 600, 4
@@ -76,7 +78,7 @@ def picture_examples(trace: Trace, scene: Scene, rng: Generator) -> list[Window]
         coarse, fine = labels.drawn([*known, *discs], blank, corner, WINDOW_PX)
         # Nothing can be seen beyond the edge of the picture.
         is_blank = ~np.outer(picture.any(axis=1), picture.any(axis=0))
-        fine[is_blank], coarse[:, is_blank[::_CELL, ::_CELL]] = UNKNOWN, UNKNOWN
+        fine[is_blank], coarse[:, is_blank[::CELL_PIXELS, ::CELL_PIXELS]] = UNKNOWN, UNKNOWN
         if is_real or not discs or _is_visible(picture[fine == PRESENT]):
             windows.append(Window(picture, coarse, zlib.compress(fine.data, 1), is_real))
     return windows

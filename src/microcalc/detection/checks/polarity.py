@@ -15,6 +15,7 @@ from microcalc.detection.checks.polarity_signs import bright_evidence
 from microcalc.detection.checks.specks import find_specks
 from microcalc.detection.prepare import WORKING_MM, Tissue, prepare
 from microcalc.errors import Refusal
+from microcalc.geometry import WHOLE_VIEW_MM
 from microcalc.records import DEFAULT_MIN_SCORE, Array, Mammogram
 
 Search = Callable[[Tissue], tuple[Array, Array]]
@@ -33,8 +34,8 @@ _SPECKS_WEIGHT, _MOST_FOR_SPECKS, _DARKER = 12, 6, -0.3
 # Scores are calibrated by their false marks, so these hold for any model.
 _EVIDENCES, _PLAIN_SCORES = (1, _ENOUGH), (DEFAULT_MIN_SCORE, 0.95)
 
-# What may be white air: this share of an image this long, this near to the top of its range.
-_MUCH, _WHOLE_VIEW_MM, _NEAR = 0.12, 120, 0.07
+# What may be white air: this share of a whole view, this near to the top of its range.
+_MUCH, _NEAR = 0.12, 0.07
 _WHITE_OVER_BLACK = 2
 _GLANCE = 32, 32
 # Leaving air out shrinks the tissue to this share or less.
@@ -64,7 +65,7 @@ def _why_negative(tissue: Tissue, opposite: Callable[[], Tissue | None], search:
         return ""
     evidence = bright_evidence(tissue)
     # White air passes for tissue, and drowns the evidence. Inverted, it is left out.
-    may_hold_air = white > _MUCH and max(tissue.pixels.shape) * WORKING_MM >= _WHOLE_VIEW_MM
+    may_hold_air = white > _MUCH and max(tissue.pixels.shape) * WORKING_MM >= WHOLE_VIEW_MM
     if may_hold_air and (other := opposite()) and _area(other) < _WITHOUT_AIR * _area(tissue):
         evidence = -bright_evidence(other)
     specks = None if _is_view(tissue.image) else find_specks(tissue)
@@ -98,7 +99,7 @@ def _area(tissue: Tissue) -> int:
 
 
 def _is_view(image: Mammogram) -> bool:
-    return max(image.shape_at(1)) >= _WHOLE_VIEW_MM
+    return max(image.shape_at(1)) >= WHOLE_VIEW_MM
 
 
 def _extremes(image: Mammogram) -> tuple[float, float]:
