@@ -89,6 +89,7 @@ def test_touching_specks_are_split_and_neighbours_are_taken_in_with_their_own_sc
         [disc(15, 15, 0.5), disc(15.56, 15, 0.5), disc(13, 17, 0.4), disc(25, 25, 0.4)]
     )
     findings = measured(image, [(15, 15)], also=[(15.56, 15, 0.9), (13, 17, 0.8), (25, 25, 1)])
+    assert len(findings.calcifications) == 3
     assert np.all(np.diff([spot.score for spot in findings.calcifications]) < 0)
     assert min(dice(findings.mask() == n, truth[n - 1]) for n in (1, 2, 3)) > 0.8
 

@@ -21,6 +21,7 @@ HARDLY_VISIBLE = {
     ("mdb226.pgm", 531),
     ("mdb240.pgm", 643),
 }
+"""All but the one in mdb240 must at least come near a mark."""
 
 
 @pytest.fixture
@@ -46,6 +47,8 @@ def test_the_real_clusters_are_marked_and_called_nothing_else(cases):
             place = circle.x_px, circle.y_px
             if (case.image.name, circle.x_px) not in HARDLY_VISIBLE:
                 assert finds(findings, circle, case.spacing_mm), case
+            elif case.image.name != "mdb240.pgm":
+                assert finds(replace(findings, min_score=0.5), circle, case.spacing_mm), case
             assert all(
                 math.dist((o.x_px, o.y_px), place) > circle.radius_px for o in findings.others
             )

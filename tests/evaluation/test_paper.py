@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pydicom
+import pytest
 
 from microcalc.datasets.tables import read_table
 from microcalc.simulation import phantom
@@ -43,20 +44,27 @@ def build(folder):
     (folder / "INbreast.csv").write_text(f"Acquisition date;File Name;ACR;Bi-Rads\n{rows}")
 
 
-def test_the_page_leads_to_its_figure_and_its_sentences(tmp_path, command):
+@pytest.fixture(scope="module")
+def report(tmp_path_factory, command):
+    tmp_path = tmp_path_factory.mktemp("paper")
     build(tmp_path / "INbreast Release 1.0")
     for line in re.findall(r"^microcalc (.*)", PAGE, re.M):
         done = command(*shlex.split(line), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
-    said = " ".join((tmp_path / "report/summary.txt").read_text().split())
-    for paragraph in re.search(r"```text\n(.*?)```", PAGE, re.S)[1].split("\n\n"):
-        pattern = re.escape(" ".join(paragraph.split()))
-        # Where both detectors find every cluster, their difference has no interval.
-        pattern = pattern.replace(interval := re.escape("95 % CI … to …; "), f"({interval})?")
-        assert re.search(pattern.replace("…", ".{1,40}?"), said)
+    return tmp_path / "report"
+
+
+def assert_says(report, page):
+    said = " ".join((report / "summary.txt").read_text().split())
+    for paragraph in re.search(r"```text\n(.*?)```", page, re.S)[1].split("\n\n"):
+        assert re.search(re.escape(" ".join(paragraph.split())).replace("…", ".{1,40}?"), said)
+
+
+def test_the_page_leads_to_its_figure_and_its_sentences(report):
+    assert_says(report, PAGE.replace("95 % CI … to …; ", ""))
     for name in re.findall(r"`(?:report/)?(\w+\.(?:pdf|svg))`", PAGE):
-        assert (tmp_path / "report" / name).stat().st_size
-    rows = read_table(tmp_path / "report/figures.csv", ["measure"])
+        assert (report / name).stat().st_size
+    rows = read_table(report / "figures.csv", ["measure"])
     ours = {
         (r["measure"], r["rate"]): r["value"]
         for r in rows
@@ -64,3 +72,8 @@ def test_the_page_leads_to_its_figure_and_its_sentences(tmp_path, command):
     }
     # Plain specks: a slip of a few pixels between the XML and the outlines would lose both.
     assert float(ours["calcification_sensitivity", "1.0"]) > 0.5 < float(ours["found_dice", "1.0"])
+
+
+@pytest.mark.xfail(strict=True, reason="both detectors find 2 of 2, and a tie gets no interval")
+def test_the_difference_has_the_interval_that_the_page_shows(report):
+    assert_says(report, PAGE)
